@@ -1,0 +1,41 @@
+"""VIGOR: measure how geometrically consistent a video is.
+
+Names are imported on first use, so that the classic back end never waits for torch.
+"""
+
+from typing import Any
+
+from .packages import require
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "BlendedReward": "reward.models",
+    "ClassicBackend": "geometry.classic",
+    "Clip": "video.clip",
+    "CoTracker": "geometry.cotracker",
+    "EpipolarReward": "reward.epipolar",
+    "Fault": "video.faults",
+    "FlowTracker": "geometry.flow",
+    "FunctionReward": "reward.models",
+    "PixelReward": "reward.pixel",
+    "PointwiseReward": "reward.pointwise",
+    "Sampling": "reward.sampling",
+    "Scene": "video.scene",
+    "Score": "reward.score",
+    "Shot": "video.shots",
+    "VggtBackend": "geometry.vggt",
+    "VigorError": "errors",
+    "load_cotracker": "geometry.cotracker",
+    "load_lpips": "reward.perceptual",
+    "load_vggt": "geometry.vggt",
+    "ranking": "reward.score",
+    "score_clips": "reward.batch",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(require(f"{__name__}.{_HOMES[name]}"), name)

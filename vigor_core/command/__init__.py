@@ -1,0 +1,29 @@
+"""The `vigor` command."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+
+from .. import __version__
+from ..errors import VigorError
+from . import score
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="vigor", description="Measure how geometrically consistent videos are.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    score.configure(commands.add_parser("score", help="score and rank clips", description=score.__doc__))
+    options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name that the console cannot show must not end the run.
+    try:
+        return int(options.run(options))
+    except BrokenPipeError:
+        return 1
+    except (VigorError, OSError) as error:
+        print(f"vigor: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,105 @@
+"""The options that choose a reward model."""
+
+import argparse
+import runpy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..errors import VigorError
+from ..geometry.classic import ClassicBackend
+from ..geometry.downloads import COTRACKER_RELEASES, LPIPS_RELEASES, VGGT_RELEASES, Release
+from ..geometry.flow import FlowTracker
+from ..packages import require
+from ..reward.epipolar import EpipolarReward
+from ..reward.models import RewardModel, as_reward_model
+from ..reward.pointwise import PRESETS, PointwiseReward
+from ..reward.rules import RANKINGS
+from ..reward.sampling import Sampling
+
+
+def add_reward_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reward model (the classic back end, unless --vggt is given)").add_argument
+    add("--reward", default="pointwise", help="pointwise (default), epipolar, pixel, or FILE.py:FUNCTION for your own")
+    add("--vggt", metavar="MODEL", help=f"a checkpoint, or {VGGT_RELEASES[0].repository} to download it")
+    add("--tracker", help=f"flow, a CoTracker3 checkpoint, or {COTRACKER_RELEASES[0].repository} to download it")
+    add(
+        "--lpips", metavar="MODEL", help=f"for --reward pixel: VGG-16, or {LPIPS_RELEASES[0].repository} to download it"
+    )
+    add("--device", help="such as cuda:1 or cpu (default: the best there is)")
+    add("--preset", choices=PRESETS, default="default", help="three reference frames, or the paper's ten")
+    add("--ranking", choices=RANKINGS, default="careful", help="paper ranks by Eq. 4 alone")
+    add = parser.add_argument_group("ablations").add_argument
+    add("--attention-layer", type=int, default=0, metavar="N", help="the global block of VGGT that makes the heatmaps")
+    add("--patch", type=int, metavar="PIXELS", help="the side of the sampling patches (default: 4 with VGGT, else 8)")
+    add("--top-fraction", type=float, default=Sampling.top_fraction, metavar="SHARE", help="of the patches, to sample")
+    add("--max-points", type=int, default=Sampling.max_points, metavar="N", help="for each reference frame")
+    add("--uniform", action="store_true", help="spread the points evenly instead")
+
+
+def reward_model(options: argparse.Namespace) -> RewardModel:
+    sampling = Sampling(options.patch, options.top_fraction, options.max_points, options.uniform)
+    pointwise = PointwiseReward(preset=options.preset, ranking=options.ranking, sampling=sampling)
+    if options.reward != "pointwise" and (options.tracker or pointwise != PointwiseReward()):
+        raise VigorError("--tracker, --preset, --ranking and the sampling options apply only to --reward pointwise.")
+    if options.attention_layer and not options.vggt:
+        raise VigorError("--attention-layer needs --vggt.")
+    if options.reward == "pixel":
+        if not (options.vggt and options.lpips):
+            raise VigorError("--reward pixel needs --vggt and --lpips.")
+        lpips = _library().load_lpips(_checkpoint(options.lpips, LPIPS_RELEASES), _device(options))
+        return as_reward_model(_library().PixelReward(_backend(options), lpips))
+    if options.lpips:
+        raise VigorError("--lpips applies only to --reward pixel.")
+    if options.reward == "pointwise":
+        return replace(pointwise, backend=_backend(options), tracker=_tracker(options))
+    if options.vggt:
+        raise VigorError("--vggt applies only to --reward pointwise and --reward pixel.")
+    return EpipolarReward() if options.reward == "epipolar" else _own_reward(options.reward)
+
+
+def _library() -> Any:
+    """The package's names, which import torch only when one of them needs it."""
+    return require(__name__.rsplit(".", 2)[0])
+
+
+def _backend(options: argparse.Namespace) -> Any:
+    if not options.vggt:
+        return ClassicBackend()
+    require("vggt.models.aggregator")  # Before a download of 5 GB, not after it.
+    network = _library().load_vggt(_checkpoint(options.vggt, VGGT_RELEASES), _device(options))
+    return _library().VggtBackend(network, options.attention_layer)
+
+
+def _tracker(options: argparse.Namespace) -> Any:
+    if options.tracker in (None, "flow"):
+        return options.tracker and FlowTracker()
+    return _library().CoTracker(
+        _library().load_cotracker(_checkpoint(options.tracker, COTRACKER_RELEASES), _device(options))
+    )
+
+
+def _device(options: argparse.Namespace) -> Any:
+    if options.device is None:
+        return None
+    try:
+        return require("torch").empty(0, device=options.device).device
+    except (RuntimeError, AssertionError) as error:
+        raise VigorError(
+            f"torch cannot use the device '{options.device}'. Leave --device out, or name another."
+        ) from error
+
+
+def _checkpoint(name: str, releases: tuple[Release, ...]) -> Path:
+    release = next((release for release in releases if release.repository == name), None)
+    return Path(name) if release is None else release.fetch()
+
+
+def _own_reward(reference: str) -> RewardModel:
+    file, _, name = reference.rpartition(":")
+    if not Path(file).is_file():
+        raise VigorError(f"--reward {reference} names no file. Use pointwise, epipolar, pixel or FILE.py:FUNCTION.")
+    found = runpy.run_path(file).get(name)
+    if found is None:
+        raise VigorError(f"'{file}' has no function '{name}'. Check the name after the colon.")
+    return as_reward_model(found)

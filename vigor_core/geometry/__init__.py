@@ -1,0 +1,1 @@
+"""Cameras and projection, the back ends that estimate them, and the trackers."""

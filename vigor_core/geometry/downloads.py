@@ -1,0 +1,56 @@
+"""The released checkpoints, and their download from Hugging Face."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import ModelError
+from ..packages import require
+from ..progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class Release:
+    repository: str
+    file: str
+    terms: str
+
+    def fetch(self, folder: Path | None = None, progress: Progress = silent) -> Path:
+        """The file under `folder`, or in Hugging Face's cache. It is downloaded if it is not there."""
+        target = None if folder is None else folder / self.repository.partition("/")[2]
+        if target is not None and (target / self.file).is_file():
+            return target / self.file
+        hub = require("huggingface_hub")
+        options = {} if progress is silent else {"tqdm_class": _bar_class(progress)}
+        try:
+            return Path(hub.hf_hub_download(self.repository, self.file, local_dir=target, **options))
+        except Exception as error:  # The hub passes on the errors of whichever HTTP library it uses.
+            raise ModelError(
+                f"Cannot download {self.file} from https://huggingface.co/{self.repository} "
+                f"({type(error).__name__}: {str(error).partition(chr(10))[0]}). For a gated model, accept its terms "
+                f"there and set HF_TOKEN. Or download it by hand{f' into {folder}' if folder else ''} and choose the file."
+            ) from error
+
+
+def _bar_class(progress: Progress) -> type:
+    class Bar(require("tqdm").tqdm):  # type: ignore[misc]
+        def __init__(self, total: int | None = None, initial: int = 0, **ignored: Any) -> None:
+            super().__init__(total=total, initial=initial, file=io.StringIO(), disable=False)
+
+        def display(self, *ignored: Any, **also: Any) -> None:
+            """Draw nothing: `progress` shows it."""
+
+        def update(self, n: float = 1) -> None:
+            super().update(n)
+            progress(self.n / self.total if self.total else 0.0)
+
+    return Bar
+
+
+VGGT_RELEASES = (
+    Release("facebook/VGGT-1B", "model.safetensors", "5 GB, non-commercial"),
+    Release("facebook/VGGT-1B-Commercial", "vggt_1B_commercial.pt", "5 GB, gated"),
+)
+COTRACKER_RELEASES = (Release("facebook/cotracker3", "scaled_offline.pth", "100 MB, non-commercial"),)
+LPIPS_RELEASES = (Release("timm/vgg16.tv_in1k", "model.safetensors", "550 MB, BSD"),)

@@ -1,0 +1,57 @@
+"""Cameras, depth and attention from one pass of VGGT."""
+
+from dataclasses import dataclass
+
+import torch
+
+from ...errors import VigorError
+from ...packages import require
+from ...progress import Progress, portion, silent
+from ...video.windows import Window
+from ..cameras import Cameras
+from ..networks import Network, to_numpy
+from ..types import DepthMaps, Geometry, Tracker
+from .attention import attention_heatmaps, recording
+from .backbone import alternate, patch_tokens, working_bytes
+from .tracker import VggtTracker
+
+
+@dataclass(frozen=True)
+class VggtBackend:
+    network: Network
+    attention_layer: int = 0
+    """The global block whose attention makes the heatmaps."""
+    patch: int = 4
+
+    def __post_init__(self) -> None:
+        depth = self.network.module.aggregator.depth
+        if not 0 <= self.attention_layer < depth:
+            raise VigorError(f"There is no attention layer {self.attention_layer}. Choose one from 0 to {depth - 1}.")
+
+    @property
+    def name(self) -> str:
+        return self.network.name + (f", layer {self.attention_layer}" if self.attention_layer else "")
+
+    @property
+    def tracker(self) -> Tracker:
+        return VggtTracker(self.network)
+
+    @torch.inference_mode()
+    def estimate(self, window: Window, progress: Progress = silent) -> Geometry:
+        frames, size = window.key_frames, window.size
+        model = self.network.ready(working_bytes(len(frames), size))
+        patches = patch_tokens(self.network, frames)
+        with recording(model.aggregator.global_blocks[self.attention_layer]) as recorded:
+            first = alternate(self.network, patches, size, portion(progress, 0.2, 0.9))
+        heatmaps = to_numpy(
+            attention_heatmaps(recorded[0], recorded[1], len(frames), size, model.aggregator.patch_size)
+        )
+        recorded.clear()
+
+        # These two heads run in float32, as they do in upstream's forward.
+        poses = model.camera_head(first.layers)[-1]
+        extrinsics, intrinsics = require("vggt.utils.pose_enc").pose_encoding_to_extri_intri(poses, size[::-1])
+        depth = to_numpy(first.dense(model.depth_head, window.references)[0][0, ..., 0])
+        progress(1.0)
+        cameras = Cameras(to_numpy(intrinsics[0]), to_numpy(extrinsics[0]))
+        return Geometry(window, cameras, DepthMaps(dict(zip(window.references, depth, strict=True))), heatmaps, first)

@@ -1,0 +1,1 @@
+"""Stored candidates and what was preferred among them."""

@@ -1,0 +1,124 @@
+"""The takes of one shot, kept on disk as they arrive. docs/scoring.md describes the folder."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import av
+
+from ..errors import ClipError, VigorError
+from ..files import commit, scratch_file, write_whole
+from ..progress import Progress, in_turn, silent
+from ..reward.models import RewardModel
+from ..reward.score import Score
+from ..video.clip import Clip
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Take:
+    video: Path
+    seed: int | None = None
+    created: float = 0.0
+    score: dict[str, Any] | None = None
+    """`Score.as_dict()`, or None until it has been scored."""
+
+    @property
+    def id(self) -> str:
+        return self.video.stem
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    takes: tuple[Take, ...]
+    """Best first. Those not scored by the shot's current reward model come last."""
+    model: str | None
+    choice: str | None
+    """The id of the take that the user picked over the ranking."""
+
+    @property
+    def best(self) -> Take | None:
+        return next((take for take in self.takes if take.id == self.choice), self.takes[0] if self.takes else None)
+
+
+@dataclass(frozen=True)
+class Takes:
+    """Each take is a video and a JSON record. Nothing is ever deleted; a take whose video is gone drops out."""
+
+    folder: Path
+
+    def add(self, save: Callable[[Path], None], seed: int | None) -> Take:
+        """`save` writes an MP4. A take that is already there is not added twice."""
+        with scratch_file(self.folder, ".mp4") as scratch:
+            save(scratch)
+            video = self.folder / f"take-{_content_hash(scratch, seed)}.mp4"
+            if not video.exists():
+                self._write(video.stem, seed=seed, created=time.time(), score=None)
+                commit(scratch, video)
+        return self._take(video)
+
+    def score(self, model: RewardModel, progress: Progress = silent) -> None:
+        """Score each take that this model has not scored, so that all are judged alike."""
+        stale = [take for take in self._takes() if not take.score or take.score["model"] != model.name]
+        self._write("ranked-by", model=model.name)
+        for take, step in in_turn(stale, progress):
+            try:
+                score = model.score(Clip(take.video, take.video.name), step)
+            except ClipError as error:
+                score = Score.unreadable(model.name, error)
+            self._write(take.id, seed=take.seed, created=take.created, score=score.as_dict())
+
+    def choose(self, take_id: str | None) -> None:
+        """Overrule the ranking, or with None go back to it."""
+        if take_id is not None and take_id not in (take.id for take in self._takes()):
+            raise VigorError("That take is no longer in the shot's folder. Pick another.")
+        if self.folder.is_dir():
+            self._write("choice", take=take_id)
+
+    def leaderboard(self) -> Leaderboard:
+        model, choice = self._read("ranked-by").get("model"), self._read("choice").get("take")
+
+        def place(take: Take) -> tuple[float, float]:
+            return -take.score["reward"] if take.score and take.score["model"] == model else 1.0, take.created
+
+        takes = tuple(sorted(self._takes(), key=place))
+        return Leaderboard(takes, model, choice if any(take.id == choice for take in takes) else None)
+
+    def _takes(self) -> list[Take]:
+        return [self._take(video) for video in sorted(self.folder.glob("take-*.mp4"))]
+
+    def _take(self, video: Path) -> Take:
+        record = self._read(video.stem)
+        return Take(video, record.get("seed"), record.get("created", 0.0), record.get("score"))
+
+    def _read(self, name: str) -> dict[str, Any]:
+        path = self.folder / f"{name}.json"
+        try:
+            record: dict[str, Any] = json.loads(path.read_bytes())
+            newer = record["format_version"] > FORMAT_VERSION
+        except FileNotFoundError:
+            return {}
+        except (ValueError, KeyError, TypeError) as error:
+            raise VigorError(
+                f"'{path.name}' in '{self.folder.name}' is damaged. Remove it; the videos stay."
+            ) from error
+        if newer:
+            raise VigorError(f"'{self.folder.name}' was written by a newer release of VIGOR. Update the pack.")
+        return record
+
+    def _write(self, name: str, **record: Any) -> None:
+        write_whole(self.folder / f"{name}.json", json.dumps({"format_version": FORMAT_VERSION, **record}).encode())
+
+
+def _content_hash(video: Path, seed: int | None) -> str:
+    """Of the seed, pictures and sound. The workflow in the metadata changes whenever a node is moved."""
+    digest = hashlib.sha256(str(seed).encode())
+    with av.open(str(video)) as container:
+        for packet in container.demux():
+            digest.update(bytes(packet))
+    return digest.hexdigest()[:16]

@@ -1,0 +1,39 @@
+"""LPIPS, from the `lpips` package, on a VGG-16 that is read from a file."""
+
+import os
+import warnings
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ..geometry.networks import Network, best_device, building_for_checkpoint, load_strictly, read_weights
+from ..packages import require
+
+_BYTES_PER_PIXEL = 4000
+
+
+def load_lpips(path: str | os.PathLike[str], device: torch.device | None = None) -> Network:
+    """`path` holds torchvision's ImageNet VGG-16. LPIPS's own few weights come with its package."""
+    lpips, path = require("lpips"), Path(path)
+    with warnings.catch_warnings(), building_for_checkpoint():
+        warnings.simplefilter("ignore")  # It calls torchvision with an argument that has been renamed.
+        model = lpips.LPIPS(net="vgg", pnet_rand=True, pretrained=False, verbose=False)
+    slice_of = {key.split(".", 2)[2]: key for key in model.state_dict() if key.startswith("net.")}
+    backbone = {
+        slice_of.get(key[9:], key): value for key, value in read_weights(path).items() if key[:9] == "features."
+    }
+    own = read_weights(Path(str(lpips.__file__)).parent / "weights" / "v0.1" / "vgg.pth")
+    # Some releases register the linear layers a second time, as a list.
+    listed = {key: own[key.replace("lins.", "lin")] for key in model.state_dict() if key.startswith("lins.")}
+    weights = {**model.scaling_layer.state_dict(prefix="scaling_layer."), **backbone, **own, **listed}
+    load_strictly(model, weights, f"'{path.name}' is not VGG-16. Use model.safetensors from timm/vgg16.tv_in1k.")
+    return Network(f"lpips ({path.name})", model, device or best_device())
+
+
+@torch.inference_mode()
+def lpips_distance(network: Network, first: np.ndarray, second: np.ndarray) -> float:
+    """Between two (H, W, 3) uint8 images."""
+    model = network.ready(first.size // 3 * _BYTES_PER_PIXEL)
+    images = torch.from_numpy(np.stack([first, second])).to(network.device).permute(0, 3, 1, 2) / 255
+    return float(model(images[:1], images[1:], normalize=True))

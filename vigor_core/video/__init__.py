@@ -1,0 +1,1 @@
+"""Read, sample and resize clips, and render test scenes with known geometry."""

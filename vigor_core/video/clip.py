@@ -1,0 +1,116 @@
+"""A clip, and the distinct frames that scoring sees of it."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..errors import ClipError
+from ..progress import Progress, silent
+from .framing import Framing, find_bars
+from .paths import source_at
+from .sources import DEFAULT_FPS, ImageArray, Picture, Source, as_bytes, check_length
+
+# A frame repeats the one before if nothing in it changes by more than a video codec would change it.
+_REPEAT_BLOCK = 7
+_REPEAT_LEVELS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One distinct frame at the working size."""
+
+    rgb: np.ndarray
+    """(H, W, 3) uint8."""
+    index: int
+    """Its number in the clip, from 0."""
+    time: float
+    """Seconds from the clip's first frame."""
+    stretch: float = 1.0
+    """fy / fx of a camera with square pixels, after resizing."""
+    mask: np.ndarray | None = None
+    """(H, W) bool, true where the frame is left out."""
+    shown: int = 1
+    """How many times in a row the clip shows it."""
+
+    @cached_property
+    def gray(self) -> np.ndarray:
+        return cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY)
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A name and something to decode. Nothing is read until its frames are asked for."""
+
+    source: Source | Path
+    name: str = "clip"
+    mask: Any = field(default=None, repr=False)
+    """(1 or frames, H, W) of any size, white where the clip is left out."""
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str], mask: Any = None) -> "Clip":
+        """A video, an animated WebP or GIF, or a folder of frames."""
+        return cls(Path(path), os.fspath(path), mask)
+
+    @classmethod
+    def from_array(cls, images: Any, fps: float = DEFAULT_FPS, name: str = "clip", mask: Any = None) -> "Clip":
+        """An array or tensor (frames, H, W, 3), as uint8 or as floats in 0..1."""
+        return cls(ImageArray(images, fps), name, mask)
+
+    def pictures(self, progress: Progress = silent) -> Iterator[Picture]:
+        """Every frame at its stored size."""
+        source = source_at(self.source) if isinstance(self.source, Path) else self.source
+        for index, picture in enumerate(source.pictures()):
+            check_length(index + 1)
+            progress(picture.done)
+            yield picture
+
+    def frames(self, progress: Progress = silent) -> Iterator[Frame]:
+        """The distinct frames, one at a time. Repeats are folded into `Frame.shown`."""
+        try:
+            yield from _without_repeats(self._all_frames(progress))
+        except ClipError as error:
+            raise ClipError(f"Cannot read '{self.name}': {error}") from error
+        except OSError as error:
+            raise ClipError(f"Cannot read '{self.name}': {error.strerror}. Check the file's permissions.") from error
+
+    def _all_frames(self, progress: Progress) -> Iterator[Frame]:
+        bars = find_bars(self.pictures(lambda done: progress(0.0)))
+        masks = self.mask[None] if self.mask is not None and self.mask.ndim == 2 else self.mask
+        framing, mask, start, count = None, None, 0.0, 0
+        for picture in self.pictures(progress):
+            if framing is None:
+                framing, start = Framing(picture, bars), picture.time
+            if masks is not None and count < len(masks):
+                mask = framing.mask(as_bytes(masks[count], "the mask"))
+            yield Frame(framing.rgb(picture), count, picture.time - start, framing.stretch, mask)
+            count += 1
+        if count < 2:
+            raise ClipError(
+                f"it has {'one frame' if count else 'no frames'}, and geometry needs at least two. "
+                "Use a video or a batch of frames."
+            )
+        if masks is not None and len(masks) not in (1, count):
+            raise ClipError(
+                f"it has {count} frames and the mask has {len(masks)}. Use one mask, or one for each frame."
+            )
+
+
+def _without_repeats(frames: Iterator[Frame]) -> Iterator[Frame]:
+    held, held_blocks, shown = None, np.empty(0), 0
+    for frame in frames:
+        blocks = cv2.resize(frame.rgb, None, fx=1 / _REPEAT_BLOCK, fy=1 / _REPEAT_BLOCK, interpolation=cv2.INTER_AREA)
+        blocks = cv2.cvtColor(blocks, cv2.COLOR_RGB2GRAY)
+        if held is not None and cv2.norm(blocks, held_blocks, cv2.NORM_INF) <= _REPEAT_LEVELS:
+            shown += 1
+            continue
+        if held is not None:
+            yield replace(held, shown=shown)
+        held, held_blocks, shown = frame, blocks, 1
+    if held is not None:
+        yield replace(held, shown=shown)

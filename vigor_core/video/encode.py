@@ -1,0 +1,23 @@
+"""Write frames as an H.264 video."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from .sources import DEFAULT_FPS
+
+
+def write_video(path: Path, frames: Iterable[np.ndarray], fps: float = DEFAULT_FPS, crf: int = 16) -> None:
+    """`frames` are (H, W, 3) uint8. Odd sides are rounded down, since 4:2:0 video needs even ones."""
+    with av.open(str(path.absolute()), "w") as container:
+        rate = Fraction(fps).limit_denominator(1001)
+        stream = container.add_stream("libx264", rate=rate, options={"crf": str(crf), "preset": "veryfast"})
+        assert isinstance(stream, av.VideoStream)
+        for index, rgb in enumerate(frames):
+            if index == 0:
+                stream.height, stream.width = (side - side % 2 for side in rgb.shape[:2])
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")))
+        container.mux(stream.encode())
