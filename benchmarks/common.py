@@ -1,0 +1,25 @@
+"""What the benchmarks share: the reference clips, timing, and the form of the output."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+CLIPS = ROOT.parent / "shared" / "clips"
+sys.path.insert(0, str(ROOT))
+
+
+def report(header, rows, figures):
+    """A table for people, then one JSON object as the last line."""
+    table = [header, *([f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    print(json.dumps(figures))
+
+
+def timed(work, clock=time.perf_counter):
+    start = clock()
+    work()
+    return clock() - start

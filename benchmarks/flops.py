@@ -1,0 +1,38 @@
+"""What does one reward cost? TFLOPs of the product's own code with full-size VGGT, for an 832x480 clip of 81 frames."""
+
+import numpy as np
+from common import report
+from meta_tensors import META, teraflops
+from plain_vggt import plain_reprojection
+from vggt.models.vggt import VGGT
+
+from vigor_core import Clip, PointwiseReward, VggtBackend
+from vigor_core.geometry.networks import building_for_checkpoint
+from vigor_core.geometry.vggt.loading import vggt_from_weights
+
+
+def full_size_vggt():
+    """Upstream's model, and ours loaded from its tensors."""
+    with building_for_checkpoint():
+        upstream = VGGT().to(META).eval().requires_grad_(False)
+    return upstream, vggt_from_weights(upstream.state_dict(), "meta", META)
+
+
+def noise_clip():
+    return Clip.from_array(np.random.default_rng(0).integers(0, 256, (81, 480, 832, 3), np.uint8))
+
+
+def product_flops(network, preset):
+    return teraflops(lambda: PointwiseReward(VggtBackend(network), preset=preset).score(noise_clip()))
+
+
+def reward_flops():
+    upstream, network = full_size_vggt()
+    plain = teraflops(lambda: plain_reprojection(upstream, noise_clip(), META))
+    return {"reward_plain": plain, **{f"reward_{preset}": product_flops(network, preset) for preset in ("paper", "default")}}
+
+
+if __name__ == "__main__":
+    counts = reward_flops()
+    rows = [[name, f"{count:.1f}", counts["reward_plain"] / count] for name, count in counts.items()]
+    report(["count", "TFLOPs", "times fewer than plain"], rows, counts)

@@ -1,0 +1,113 @@
+"""Does the reward rank as a careful viewer would?
+
+It scores labelled pairs, spoiled copies and rendered scenes with the classic back end at its defaults, beside
+Eq. 4 alone, the epipolar reward and "least flow wins".
+"""
+
+import argparse
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise, product
+from pathlib import Path
+
+import cv2
+import numpy as np
+from common import CLIPS, report
+from scipy.stats import spearmanr
+from spoiling import dissolved, frozen, slowed, swayed
+
+from vigor_core import Clip, EpipolarReward, Fault, PointwiseReward, Scene, Shot
+from vigor_core.reward.batch import threads_for
+from vigor_core.video.encode import write_video
+from vigor_core.video.faults import warped
+
+SCORERS = ("reward", "eq4", "epipolar", "least_flow")
+SIZES = (0.0, 0.1, 0.25, 0.5, 1.0)
+SPEEDS = (0.5, 1.0, 2.0)
+
+
+def scores(clip):
+    """One number from each scorer. Higher is better."""
+    clip = clip if isinstance(clip, Clip) else Clip.from_array(clip)
+    score = PointwiseReward().score(clip)
+    small = [cv2.resize(frame.gray, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA) for frame in clip.frames()]
+    flows = (cv2.calcOpticalFlowFarneback(a, b, None, 0.5, 3, 9, 2, 5, 1.1, 0) for a, b in pairwise(small[::4]))
+    return [
+        score.reward,
+        -np.inf if score.error_px is None else -score.error_px,
+        EpipolarReward().score(clip).reward,
+        -sum(np.linalg.norm(flow, axis=2).mean() for flow in flows),
+    ]
+
+
+def every_frame(path):
+    """At the working size, repeats included."""
+    return [frame.rgb for frame in Clip.open(path).frames() for _ in range(frame.shown)]
+
+
+def copies(path, other_path):
+    """How much better than the original each copy scores."""
+    frames, other = every_frame(path), every_frame(other_path)
+    bent = warped(frames, 0.01)
+    found = {
+        "frozen": scores(frozen(frames)),
+        "cut": scores(dissolved(frames, other, 0)),
+        "dissolved": scores(dissolved(frames, other, 16)),
+        "warped": scores(bent),
+        "swayed": scores(swayed(frames, 0.01)),
+        "warped_slowed": scores(slowed(bent, blend=False)),
+        "slowed": scores(slowed(frames, blend=False)),
+        "slowed_blended": scores(slowed(frames, blend=True)),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        full = [picture.image.to_ndarray(format="rgb24") for picture in Clip.open(path).pictures()]
+        smaller = [cv2.resize(frame, None, fx=0.65, fy=0.65, interpolation=cv2.INTER_AREA) for frame in full]
+        for name, pictures, crf in (("reencoded", full, 26), ("resized", smaller, 18)):
+            write_video(Path(folder, f"{name}.mp4"), pictures, crf=crf)
+            found[name] = scores(Clip.open(Path(folder, f"{name}.mp4")))
+    original = scores(Clip.open(path))
+    return {name: np.subtract(values, original) for name, values in found.items()}
+
+
+def rendered(pool, kind, moves):
+    """Spearman's correlation with the fault's size, over every pairing of size, speed and move."""
+    grid = list(product(SIZES, SPEEDS, moves))
+    shots = [
+        Shot(Scene(100 + i), move, speed, Fault(kind, size), frames=28) for i, (size, speed, move) in enumerate(grid)
+    ]
+    found = np.array(list(pool.map(lambda shot: scores(shot.render()), shots)))
+    return [float(spearmanr([size for size, _, _ in grid], column).statistic) for column in found.T]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--clips", type=Path, default=CLIPS, help="holds pairs/*_good.mp4, *_bad.mp4 and footage/")
+    folder = parser.parse_args().clips
+    good = sorted(folder.glob("pairs/*_good.mp4"))
+    sound = good + sorted(folder.glob("footage/*.mp4"))
+    rows = {}
+    with ThreadPoolExecutor(threads_for(PointwiseReward())) as pool:
+        if good:
+            bad = [path.with_name(path.name.replace("_good", "_bad")) for path in good]
+            both = np.array(list(pool.map(scores, map(Clip.open, good + bad))))
+            rows["pairs_correct"] = (both[: len(good)] > both[len(good) :]).sum(axis=0).tolist()
+            gains = list(pool.map(copies, sound, sound[1:] + sound[:1]))
+            gains = {name: np.array([gain[name] for gain in gains]) for name in gains[0]}
+            for name in list(gains)[:-2]:
+                rows[f"{name}_wins"] = (gains[name] > 0).sum(axis=0).tolist()
+            rows["warped_least_drop"] = [float(-gains["warped"][:, 0].max()), "", "", ""]
+            for name in ("reencoded", "resized"):
+                rows[f"{name}_most_change"] = [float(np.abs(gains[name][:, 0]).max()), "", "", ""]
+        for kind in ("warp", "drift", "morph", "cut"):
+            rows[f"spearman_{kind}"] = rendered(pool, kind, ("orbit", "truck", "forward"))
+    print(f"{len(good)} labelled pairs and {len(sound)} sound clips in {folder}")
+    figures = {scorer: {name: row[i] for name, row in rows.items() if row[i] != ""} for i, scorer in enumerate(SCORERS)}
+    report(
+        ["test", *SCORERS],
+        [[name, *row] for name, row in rows.items()],
+        {"pairs": len(good), "sound": len(sound), **figures},
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The ComfyUI nodes: one file for each category of the menu."""

@@ -1,0 +1,153 @@
+"""VIGOR/clips: load, render and trim clips."""
+
+from pathlib import Path
+from typing import Any
+
+from ..vigor_core.errors import VigorError
+from ..vigor_core.reward.score import Score
+from ..vigor_core.reward.summary import longest_sound_stretch
+from ..vigor_core.video.faults import FAULT_KINDS, Fault, FaultKind
+from ..vigor_core.video.paths import clip_paths, frame_files
+from ..vigor_core.video.scene import Scene
+from ..vigor_core.video.shots import MAX_SPEED, MOVES, Move, Shot
+from ..vigor_core.video.sources import DEFAULT_FPS
+from .host import api
+from .host.api import io
+from .host.folders import PLACES, within
+from .host.progress import progress_bar
+from .host.videos import as_clip, as_images, as_video, trimmed, video_at
+from .inputs import same_clip_type
+
+CATEGORY = "VIGOR/clips"
+
+
+def _clips_in(place: str, folder: str) -> dict[Path, tuple[Path, ...]]:
+    """Each clip's path, with the files that it is read from."""
+    path = within(place, folder)
+    if not path.exists():
+        raise VigorError(f"There is no '{folder}' in ComfyUI's {place} folder. Create it, and put your clips in it.")
+    clips = {clip: frame_files(clip) if clip.is_dir() else (clip,) for clip in clip_paths(path)}
+    if not any(clips.values()):
+        raise VigorError(f"'{folder}' in ComfyUI's {place} folder holds no videos and no frames. Put your clips in it.")
+    for files in clips.values():
+        for file in files:
+            within(place, file)  # A link must not lead outside either.
+    return clips
+
+
+class LoadClips(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="VigorLoadClips",
+            display_name="Load Clips",
+            category=CATEGORY,
+            description="Lists the clips in a folder. Each is read only when another node uses it.",
+            inputs=[
+                io.Combo.Input("place", list(PLACES), tooltip="Which of ComfyUI's folders to look in."),
+                io.String.Input(
+                    "folder", default="", tooltip="A folder inside it, such as takes/kitchen. Empty for its top."
+                ),
+            ],
+            outputs=[
+                io.Video.Output(
+                    "clips", is_output_list=True, tooltip="Videos, animated images or folders of frames, by name."
+                ),
+                io.String.Output("names", is_output_list=True, tooltip="Their file names."),
+            ],
+        )
+
+    @classmethod
+    def fingerprint_inputs(cls, place: str | None = None, folder: str | None = None) -> Any:
+        """Run again when the files change. A wired folder name is not known yet, so it always runs."""
+        if place is None or folder is None:
+            return float("nan")
+        try:
+            files = [file for files in _clips_in(place, folder).values() for file in files]
+        except VigorError:
+            return float("nan")
+        return str([(str(file), file.stat().st_mtime_ns, file.stat().st_size) for file in files])
+
+    @classmethod
+    def execute(cls, place: str, folder: str) -> Any:
+        paths = _clips_in(place, folder)
+        return io.NodeOutput([video_at(path) for path in paths], [path.name for path in paths])
+
+
+class RenderScene(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="VigorRenderScene",
+            display_name="Render Test Scene",
+            category=CATEGORY,
+            description="Renders a small 3D room, with a fault of a chosen size, to try a reward on.",
+            inputs=[
+                io.Int.Input("scene", default=0, min=0, max=2**31, tooltip="Each number is another room."),
+                io.Combo.Input("move", list(MOVES), tooltip="What the camera does."),
+                io.Float.Input(
+                    "speed", default=1.0, min=0.0, max=MAX_SPEED, step=0.05, tooltip="How far the camera goes."
+                ),
+                io.Combo.Input(
+                    "fault", list(FAULT_KINDS), tooltip="The picture bends, surfaces slide or change, or it cuts."
+                ),
+                io.Float.Input(
+                    "fault_size", default=0.5, min=0.0, max=1.0, step=0.05, tooltip="0 is nothing, 1 is severe."
+                ),
+                io.Boolean.Input("subject", default=False, tooltip="A box of a person's size crosses the room."),
+                io.Int.Input("frames", default=49, min=2, max=401, tooltip="At 16 frames a second."),
+                io.Int.Input("width", default=518, min=64, max=1280, step=2, advanced=True, tooltip="In pixels."),
+                io.Int.Input("height", default=294, min=64, max=1280, step=2, advanced=True, tooltip="In pixels."),
+            ],
+            outputs=[io.Video.Output("video", tooltip="The clip."), io.Image.Output("images", tooltip="Its frames.")],
+        )
+
+    @classmethod
+    def execute(
+        cls,
+        scene: int,
+        move: Move,
+        speed: float,
+        fault: FaultKind,
+        fault_size: float,
+        subject: bool,
+        frames: int,
+        width: int,
+        height: int,
+    ) -> Any:
+        shot = Shot(Scene(scene, subject=subject), move, speed, Fault(fault, fault_size), frames, (width, height))
+        images = as_images(shot.render(progress_bar()))
+        return io.NodeOutput(as_video(images, DEFAULT_FPS), images)
+
+
+class TrimToSound(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        kind = same_clip_type()
+        return io.Schema(
+            node_id="VigorTrimToSoundStretch",
+            display_name="Trim To Sound Stretch",
+            category=CATEGORY,
+            description="Keeps the longest stretch of a clip in which the geometry holds, with its audio in sync.",
+            inputs=[
+                io.MatchType.Input("clip", kind, tooltip="A video, or an IMAGE batch of its frames."),
+                api.Score.Input("score", tooltip="This same clip's score, from Score Clip."),
+            ],
+            outputs=[
+                io.MatchType.Output(kind, "trimmed", tooltip="The stretch. A clip without breaks passes untouched."),
+                io.Int.Output("start_frame", tooltip="Its first frame in the input, from 0."),
+                io.Int.Output("frame_count", tooltip="Its length."),
+            ],
+        )
+
+    @classmethod
+    def execute(cls, clip: Any, score: Score) -> Any:
+        if not score.timeline:
+            raise VigorError("This score does not say when the geometry breaks. Score the clip with a Reward Model.")
+        times = [picture.time for picture in as_clip(clip).pictures(progress_bar())]
+        if score.timeline[-1].frame >= len(times):
+            raise VigorError("The score is of a longer clip. Connect the same clip to Score Clip and to this node.")
+        keep = longest_sound_stretch(score, len(times))
+        if not keep:
+            raise VigorError(f"No stretch of this clip is sound ({score.summary()}). Use another take.")
+        return io.NodeOutput(clip if len(keep) == len(times) else trimmed(clip, keep, times), keep.start, len(keep))

@@ -1,0 +1,1 @@
+"""Everything that leans on the internals of ComfyUI. tests/nodes checks each assumption against a real one."""

@@ -1,0 +1,15 @@
+"""The one import of ComfyUI's node API, and the types of our wires."""
+
+from comfy_api.latest import ComfyExtension, Input, InputImpl, Types, io, ui
+
+__all__ = ["ComfyExtension", "Input", "InputImpl", "Types", "io", "ui"]
+
+Vggt = io.Custom("VIGOR_VGGT")
+DepthAnything = io.Custom("DA3_MODEL")
+Lpips = io.Custom("VIGOR_LPIPS")
+Tracker = io.Custom("VIGOR_TRACKER")
+Reward = io.Custom("VIGOR_REWARD")
+Score = io.Custom("VIGOR_SCORE")
+Geometry = io.Custom("VIGOR_GEOMETRY")
+Points = io.Custom("VIGOR_POINTS")
+Tracks = io.Custom("VIGOR_TRACKS")

@@ -1,0 +1,19 @@
+"""ComfyUI's progress bar and Cancel button."""
+
+import comfy.model_management
+import comfy.utils
+
+from ...vigor_core.progress import Progress
+
+_STEPS = 1000
+
+
+def progress_bar() -> Progress:
+    bar = comfy.utils.ProgressBar(_STEPS)
+
+    def report(done: float) -> None:
+        # The bar looks for Cancel only when it redraws, which it does not do while its value stands still.
+        comfy.model_management.throw_exception_if_processing_interrupted()
+        bar.update_absolute(int(done * _STEPS))
+
+    return report

@@ -1,0 +1,110 @@
+"""Between ComfyUI's IMAGE and VIDEO and the library's clips."""
+
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from comfy.cli_args import args
+
+from ...vigor_core.errors import VigorError
+from ...vigor_core.video.clip import Clip
+from ...vigor_core.video.paths import VIDEO_SUFFIXES
+from ...vigor_core.video.sources import DEFAULT_FPS, VideoFile, as_bytes
+from .api import Input, InputImpl, Types
+from .progress import progress_bar
+
+_TAKE_CRF = 14
+
+
+def as_images(pixels: np.ndarray) -> torch.Tensor:
+    """uint8 (frames, H, W, 3) as an IMAGE."""
+    return torch.from_numpy(pixels).float().div_(255)
+
+
+def as_video(images: torch.Tensor, fps: float) -> Any:
+    rate = Fraction(fps).limit_denominator(1001)
+    return InputImpl.VideoFromComponents(Types.VideoComponents(images=images, frame_rate=rate))
+
+
+def video_at(path: Path) -> Any:
+    """A VIDEO that reads nothing until it is used."""
+    is_container = path.suffix.lower() in VIDEO_SUFFIXES and path.is_file()
+    return InputImpl.VideoFromFile(str(path)) if is_container else _PictureVideo(Clip(path, path.name))
+
+
+def as_clip(value: Any, mask: torch.Tensor | None = None, name: str = "clip") -> Clip:
+    """A clip from an IMAGE or a VIDEO. A file is decoded as it is scored, never whole."""
+    if isinstance(value, torch.Tensor):
+        return Clip.from_array(value, name=name, mask=mask)
+    if isinstance(value, _PictureVideo):
+        return Clip(value.clip.source, value.clip.name, mask)
+    if isinstance(value, InputImpl.VideoFromFile):
+        source, trim = value.get_stream_source(), value.get_active_trim_window()
+        if not isinstance(source, str):
+            return Clip(VideoFile(source.getvalue(), *trim), name, mask)
+        path = Path(source)
+        return Clip(VideoFile(path, *trim) if any(trim) else path, path.name, mask)
+    if isinstance(value, Input.Video):
+        parts = value.get_components()
+        return Clip.from_array(parts.images, float(parts.frame_rate), name, mask)
+    raise VigorError(f"A clip must be an IMAGE batch or a VIDEO, not {type(value).__name__}. Decode a latent first.")
+
+
+def trimmed(value: Any, keep: range, times: list[float]) -> Any:
+    """The frames in `keep` with their own audio, as the same type. `times` holds when each frame is shown."""
+    if isinstance(value, torch.Tensor):
+        return value[keep.start : keep.stop]
+    start = times[keep.start]
+    end = times[keep.stop] if keep.stop < len(times) else 2 * times[-1] - times[-2]
+    if isinstance(value, InputImpl.VideoFromFile):
+        # ComfyUI rounds both ends down to ticks of the file's clock.
+        offset, nudge = value.get_active_trim_window()[0], 1e-7
+        return InputImpl.VideoFromFile(
+            value.get_stream_source(), start_time=offset + start + nudge, duration=end - start
+        )
+    # ComfyUI's own trim would compress these frames into a file first.
+    parts = value.get_components()
+    audio = parts.audio
+    if audio is not None:
+        first, last = (round(time * audio["sample_rate"]) for time in (start, end))
+        audio = {**audio, "waveform": audio["waveform"][..., first:last]}
+    frames = slice(keep.start, keep.stop)
+    alpha = None if parts.alpha is None else parts.alpha[frames]
+    kept = Types.VideoComponents(images=parts.images[frames], frame_rate=parts.frame_rate, audio=audio, alpha=alpha)
+    return InputImpl.VideoFromComponents(kept, bit_depth=value.get_bit_depth())
+
+
+def save_mp4(video: Any, path: Path, hidden: Any) -> None:
+    """As Save Video does, workflow included, but at a quality fit for a master. H.264 files are copied."""
+    metadata = None if args.disable_metadata else {**(hidden.extra_pnginfo or {}), "prompt": hidden.prompt}
+    options: dict[str, Any] = {"format": Types.VideoContainer.MP4, "codec": Types.VideoCodec.H264, "metadata": metadata}
+    if not isinstance(video, InputImpl.VideoFromFile):
+        parts = video.get_components()
+        for index, frame in enumerate(parts.images):
+            as_bytes(frame, f"Frame {index} of the take")  # Encoding would hide NaN as black.
+        # H.264 needs even sides, so an odd one loses its last line.
+        height, width = (side - side % 2 for side in parts.images.shape[1:3])
+        parts = replace(parts, images=parts.images[:, :height, :width, :3])
+        video, options["crf"] = InputImpl.VideoFromComponents(parts, bit_depth=video.get_bit_depth()), _TAKE_CRF
+    video.save_to(str(path), **options)
+
+
+class _PictureVideo(Input.Video):
+    """An animated image or a folder of frames, which ComfyUI's own VIDEO cannot read."""
+
+    def __init__(self, clip: Clip) -> None:
+        self.clip = clip
+
+    def get_components(self) -> Any:
+        pictures = list(self.clip.pictures(progress_bar()))
+        fps = (len(pictures) - 1) / pictures[-1].time if pictures[-1].time else DEFAULT_FPS
+        return as_video(as_images(np.stack([picture.image.to_ndarray() for picture in pictures])), fps).get_components()
+
+    def save_to(self, *arguments: Any, **options: Any) -> None:
+        InputImpl.VideoFromComponents(self.get_components()).save_to(*arguments, **options)
+
+    def as_trimmed(self, *arguments: Any, **options: Any) -> Any:
+        return InputImpl.VideoFromComponents(self.get_components()).as_trimmed(*arguments, **options)

@@ -1,0 +1,38 @@
+"""Inputs and outputs that several nodes share."""
+
+from typing import Any
+
+from .host import api
+from .host.api import io
+
+_CLIP = "A video, or an IMAGE batch of its frames."
+
+
+def clip_input(tooltip: str = _CLIP, optional: bool = False) -> Any:
+    return io.MultiType.Input("clip", [io.Video, io.Image], tooltip=tooltip, optional=optional)
+
+
+def same_clip_type() -> Any:
+    """For nodes that give back the type they were given."""
+    return io.MatchType.Template("clip", [io.Video, io.Image])
+
+
+def reward_input() -> Any:
+    tooltip = "How to score. Without one, the classic back end is used, which needs no download."
+    return api.Reward.Input("reward_model", optional=True, tooltip=tooltip)
+
+
+def mask_input() -> Any:
+    tooltip = "White marks what to leave out, such as sky or people. One mask, or one for each frame."
+    return io.Mask.Input("mask", optional=True, tooltip=tooltip)
+
+
+def score_outputs() -> list[Any]:
+    return [
+        api.Score.Output("score", tooltip="The whole score, with when and where the geometry breaks."),
+        io.Float.Output("reward", tooltip="0 to 1. Higher is better."),
+        io.Float.Output(
+            "error_px", tooltip="The paper's reprojection error. Lower is better; infinite if there is none."
+        ),
+        io.String.Output("report", tooltip="The score in words."),
+    ]

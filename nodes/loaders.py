@@ -1,0 +1,80 @@
+"""VIGOR/loaders: the networks."""
+
+from typing import Any
+
+from ..vigor_core.geometry.cotracker import CoTracker, load_cotracker
+from ..vigor_core.geometry.downloads import COTRACKER_RELEASES, LPIPS_RELEASES, VGGT_RELEASES
+from ..vigor_core.geometry.flow import FlowTracker
+from ..vigor_core.geometry.vggt import load_vggt
+from ..vigor_core.packages import require
+from ..vigor_core.reward.perceptual import load_lpips
+from .host import api
+from .host.api import io
+from .host.folders import ModelFolder
+from .host.memory import compute_device, managed
+
+CATEGORY = "VIGOR/loaders"
+VGGT = ModelFolder("vggt", VGGT_RELEASES)
+COTRACKER = ModelFolder("cotracker", COTRACKER_RELEASES)
+LPIPS = ModelFolder("lpips", LPIPS_RELEASES)
+FLOW = "optical flow (no download)"
+
+
+class LoadVggt(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="VigorLoadVggt",
+            display_name="Load VGGT",
+            category=CATEGORY,
+            description="Loads VGGT, the paper's geometry model, for a Reward Model.",
+            inputs=[
+                io.Combo.Input("model_name", VGGT.choices(), tooltip="A file in models/vggt, or a download into it.")
+            ],
+            outputs=[api.Vggt.Output("vggt", tooltip="For a Reward Model's geometry_model input.")],
+        )
+
+    @classmethod
+    def execute(cls, model_name: str) -> Any:
+        require("vggt.models.aggregator")  # Before a download of 5 GB, not after it.
+        return io.NodeOutput(managed(load_vggt(VGGT.path(model_name), compute_device())))
+
+
+class LoadTracker(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        tooltip = "Optical flow, a CoTracker3 file in models/cotracker, or a download into it."
+        return io.Schema(
+            node_id="VigorLoadTracker",
+            display_name="Load Tracker",
+            category=CATEGORY,
+            description="Loads a point tracker to use in place of the back end's own.",
+            search_aliases=["cotracker", "optical flow"],
+            inputs=[io.Combo.Input("tracker_name", [FLOW, *COTRACKER.choices()], tooltip=tooltip)],
+            outputs=[api.Tracker.Output("tracker", tooltip="For a Reward Model or Track Points.")],
+        )
+
+    @classmethod
+    def execute(cls, tracker_name: str) -> Any:
+        if tracker_name == FLOW:
+            return io.NodeOutput(FlowTracker())
+        return io.NodeOutput(CoTracker(managed(load_cotracker(COTRACKER.path(tracker_name), compute_device()))))
+
+
+class LoadLpips(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        tooltip = "An ImageNet VGG-16 in models/lpips, or a download into it."
+        return io.Schema(
+            node_id="VigorLoadLpips",
+            display_name="Load LPIPS",
+            category=CATEGORY,
+            description="Loads the perceptual distance that Pixel Reward uses.",
+            inputs=[io.Combo.Input("model_name", LPIPS.choices(), tooltip=tooltip)],
+            outputs=[api.Lpips.Output("lpips", tooltip="For Pixel Reward.")],
+        )
+
+    @classmethod
+    def execute(cls, model_name: str) -> Any:
+        require("lpips")
+        return io.NodeOutput(managed(load_lpips(LPIPS.path(model_name), compute_device())))

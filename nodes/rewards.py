@@ -1,0 +1,187 @@
+"""VIGOR/rewards: recipes that turn a clip into a score."""
+
+from typing import Any
+
+from ..vigor_core.errors import VigorError
+from ..vigor_core.geometry.classic import ClassicBackend
+from ..vigor_core.geometry.networks import Network
+from ..vigor_core.geometry.types import Backend, Tracker
+from ..vigor_core.geometry.vggt import VggtBackend
+from ..vigor_core.reward.epipolar import EpipolarReward
+from ..vigor_core.reward.models import BlendedReward
+from ..vigor_core.reward.pixel import PixelReward
+from ..vigor_core.reward.pointwise import PRESETS, PointwiseReward, Preset
+from ..vigor_core.reward.rules import RANKINGS, Ranking
+from ..vigor_core.reward.sampling import Sampling
+from .host import api
+from .host.api import io
+from .host.depth_anything import DepthAnythingBackend
+
+CATEGORY = "VIGOR/rewards"
+
+
+def _output() -> list[Any]:
+    return [api.Reward.Output("reward_model", tooltip="For Score Clip, Rank Clips, Keep Best or Blend Rewards.")]
+
+
+def _geometry_input(optional: bool, tooltip: str) -> Any:
+    return io.MultiType.Input("geometry_model", [api.Vggt, api.DepthAnything], optional=optional, tooltip=tooltip)
+
+
+def _backend(model: Any, attention_layer: int = 0) -> Backend:
+    if isinstance(model, Network):
+        return VggtBackend(model, attention_layer)
+    if attention_layer:
+        raise VigorError("Only VGGT has attention layers. Connect Load VGGT, or set attention_layer to 0.")
+    return ClassicBackend() if model is None else DepthAnythingBackend(model)
+
+
+class RewardModelNode(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="VigorRewardModel",
+            display_name="Reward Model",
+            category=CATEGORY,
+            description="The paper's pointwise reprojection reward, with its back end, tracker and settings.",
+            inputs=[
+                _geometry_input(True, "VGGT or Depth Anything 3. Without one, the classic back end is used."),
+                api.Tracker.Input("tracker", optional=True, tooltip="Without one: VGGT's own head, or optical flow."),
+                io.Combo.Input(
+                    "preset",
+                    list(PRESETS),
+                    tooltip="default samples points on three of ten frames. paper uses all ten, at three times the cost.",
+                ),
+                io.Combo.Input(
+                    "ranking",
+                    list(RANKINGS),
+                    tooltip="careful also counts cuts, morphing and standing still. paper ranks by the error alone.",
+                ),
+                io.Int.Input(
+                    "attention_layer",
+                    default=0,
+                    min=0,
+                    max=23,
+                    advanced=True,
+                    tooltip="The global block of VGGT whose attention makes the heatmaps. The paper uses 0.",
+                ),
+                io.Int.Input(
+                    "patch",
+                    default=0,
+                    min=0,
+                    max=64,
+                    advanced=True,
+                    tooltip="The side of the sampling patches, in pixels. 0 takes 4 with VGGT and 8 otherwise.",
+                ),
+                io.Float.Input(
+                    "top_fraction",
+                    default=Sampling.top_fraction,
+                    min=0.01,
+                    max=1.0,
+                    step=0.01,
+                    advanced=True,
+                    tooltip="The share of patches that get a point.",
+                ),
+                io.Int.Input(
+                    "max_points",
+                    default=Sampling.max_points,
+                    min=16,
+                    max=8192,
+                    advanced=True,
+                    tooltip="The most points on one frame.",
+                ),
+                io.Boolean.Input(
+                    "uniform",
+                    default=False,
+                    advanced=True,
+                    tooltip="Spread the points evenly, whatever the heatmap says.",
+                ),
+            ],
+            outputs=_output(),
+        )
+
+    @classmethod
+    def execute(
+        cls,
+        preset: Preset,
+        ranking: Ranking,
+        attention_layer: int,
+        patch: int,
+        top_fraction: float,
+        max_points: int,
+        uniform: bool,
+        geometry_model: Any = None,
+        tracker: Tracker | None = None,
+    ) -> Any:
+        sampling = Sampling(patch or None, top_fraction, max_points, uniform)
+        return io.NodeOutput(
+            PointwiseReward(_backend(geometry_model, attention_layer), tracker, preset, ranking, sampling)
+        )
+
+
+class EpipolarRewardNode(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="VigorEpipolarReward",
+            display_name="Epipolar Reward",
+            category=CATEGORY,
+            description="A baseline from the paper: the Sampson distance of SIFT matches. It favours still clips.",
+            outputs=_output(),
+        )
+
+    @classmethod
+    def execute(cls) -> Any:
+        return io.NodeOutput(EpipolarReward())
+
+
+class PixelRewardNode(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="VigorPixelReward",
+            display_name="Pixel Reward",
+            category=CATEGORY,
+            description="A baseline from the paper: each frame against the point cloud rendered into it.",
+            inputs=[
+                _geometry_input(False, "VGGT or Depth Anything 3, for cameras and depth."),
+                api.Lpips.Input("lpips", tooltip="From Load LPIPS."),
+            ],
+            outputs=_output(),
+        )
+
+    @classmethod
+    def execute(cls, geometry_model: Any, lpips: Network) -> Any:
+        return io.NodeOutput(PixelReward(_backend(geometry_model), lpips))
+
+
+class BlendRewards(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        inputs = []
+        for letter in "abc":
+            tooltip = "A reward model: one of this pack's, a blend, or your own."
+            inputs += [
+                api.Reward.Input(f"reward_{letter}", optional=letter == "c", tooltip=tooltip),
+                io.Float.Input(
+                    f"weight_{letter}",
+                    default=1.0,
+                    min=0.0,
+                    max=100.0,
+                    step=0.05,
+                    tooltip=f"How much reward_{letter} counts, relative to the others.",
+                ),
+            ]
+        return io.Schema(
+            node_id="VigorBlendRewards",
+            display_name="Blend Rewards",
+            category=CATEGORY,
+            description="The weighted mean of two or three reward models.",
+            inputs=inputs,
+            outputs=_output(),
+        )
+
+    @classmethod
+    def execute(cls, **inputs: Any) -> Any:
+        parts = ((inputs.get(f"reward_{letter}"), inputs[f"weight_{letter}"]) for letter in "abc")
+        return io.NodeOutput(BlendedReward(tuple(part for part in parts if part[0] is not None)))

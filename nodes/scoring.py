@@ -1,0 +1,157 @@
+"""VIGOR/scoring: score clips, and choose among them."""
+
+from typing import Any
+
+import torch
+
+from ..vigor_core.errors import ClipError, VigorError
+from ..vigor_core.progress import Progress
+from ..vigor_core.reward.batch import for_each_clip, threads_for
+from ..vigor_core.reward.models import as_reward_model, inspect
+from ..vigor_core.reward.pointwise import Inspection
+from ..vigor_core.reward.score import Score, ranking
+from ..vigor_core.seeds import candidate_seeds
+from ..vigor_core.video.clip import Clip
+from .host import api
+from .host.api import io
+from .host.progress import progress_bar
+from .host.videos import as_clip
+from .inputs import clip_input, mask_input, reward_input, same_clip_type, score_outputs
+from .panels import panel_ui, score_panel, scored
+
+CATEGORY = "VIGOR/scoring"
+
+
+class ScoreClip(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="VigorScoreClip",
+            display_name="Score Clip",
+            category=CATEGORY,
+            description="Measures a clip's geometric consistency, and shows when and where it breaks.",
+            inputs=[clip_input(), reward_input(), mask_input()],
+            outputs=score_outputs(),
+            is_output_node=True,
+        )
+
+    @classmethod
+    def execute(cls, clip: Any, reward_model: Any = None, mask: torch.Tensor | None = None) -> Any:
+        source = as_clip(clip, mask)
+        return scored(source.name, inspect(as_reward_model(reward_model), source, progress_bar()))
+
+
+class RankClips(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        kind = same_clip_type()
+        return io.Schema(
+            node_id="VigorRankClips",
+            display_name="Rank Clips",
+            category=CATEGORY,
+            description="Best-of-N for any generator: scores a list of clips and passes on the winner untouched.",
+            search_aliases=["best of n"],
+            inputs=[
+                io.MatchType.Input(
+                    "clips", kind, tooltip="A list of clips: from Load Clips, Create List or a Seed List."
+                ),
+                reward_input(),
+                mask_input(),
+            ],
+            outputs=[
+                io.MatchType.Output(kind, "best", tooltip="The winner, with its audio and frame rate."),
+                io.Int.Output(
+                    "order", is_output_list=True, tooltip="The clips' positions from 0, best first. For Pick By Rank."
+                ),
+                api.Score.Output("scores", is_output_list=True, tooltip="In the order of the input."),
+                io.Float.Output("rewards", is_output_list=True, tooltip="In the order of the input."),
+                io.String.Output("report", tooltip="The ranking in words."),
+            ],
+            is_input_list=True,
+            is_output_node=True,
+        )
+
+    @classmethod
+    def execute(cls, clips: list[Any], reward_model: list[Any] | None = None, mask: list[Any] | None = None) -> Any:
+        models, masks = reward_model or [None], mask or [None]
+        if not clips or len(models) > 1 or len(masks) not in (1, len(clips)):
+            raise VigorError(
+                f"Rank Clips got {len(clips)} clips, {len(models)} reward models and {len(masks)} masks. "
+                "It needs a list of clips, one reward model, and either one mask or one for each clip."
+            )
+        model = as_reward_model(models[0])
+        sources = [as_clip(clip, masks[index % len(masks)], f"clip {index + 1}") for index, clip in enumerate(clips)]
+
+        def work(clip: Clip, progress: Progress) -> tuple[Score, dict[str, Any]]:
+            try:
+                found = inspect(model, clip, progress)
+            except ClipError as error:  # One broken take must not cost the others.
+                found = Inspection(Score.unreadable(model.name, error))
+            return found.score, score_panel(clip.name, found)
+
+        scores, panels = zip(*for_each_clip(work, sources, threads_for(model), progress_bar()), strict=True)
+        if all(score.message for score in scores):
+            raise ClipError(scores[0].message)
+        order = ranking(scores)
+        report = "\n".join(f"{place}. {sources[i].name}: {scores[i].summary()}" for place, i in enumerate(order, 1))
+        rewards = [score.reward for score in scores]
+        return io.NodeOutput(
+            clips[order[0]], order, list(scores), rewards, report, ui=panel_ui([panels[i] for i in order])
+        )
+
+
+class PickByRank(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        kind = io.MatchType.Template("item")
+        return io.Schema(
+            node_id="VigorPickByRank",
+            display_name="Pick By Rank",
+            category=CATEGORY,
+            description="Takes the top k of any list that runs parallel to the ranked clips, such as latents or seeds.",
+            inputs=[
+                io.MatchType.Input("items", kind, tooltip="One item for each ranked clip, in the same order."),
+                io.Int.Input("order", force_input=True, tooltip="The order output of Rank Clips."),
+                io.Int.Input("top_k", default=1, min=1, max=4096, tooltip="How many to keep."),
+            ],
+            outputs=[io.MatchType.Output(kind, "picked", is_output_list=True, tooltip="The top k, best first.")],
+            is_input_list=True,
+        )
+
+    @classmethod
+    def execute(cls, items: list[Any], order: list[int], top_k: list[int]) -> Any:
+        if sorted(order) != list(range(len(items))):
+            raise VigorError(
+                f"Pick By Rank got {len(items)} items, and an order of {len(order)} that does not fit them. "
+                "Connect the order of Rank Clips, and a list with one item for each of its clips."
+            )
+        return io.NodeOutput([items[position] for position in order[: top_k[0]]])
+
+
+class SeedList(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="VigorSeedList",
+            display_name="Seed List",
+            category=CATEGORY,
+            description="Makes any sampler or subgraph run once for each of several seeds.",
+            inputs=[
+                io.Int.Input(
+                    "seed",
+                    default=0,
+                    min=0,
+                    max=2**64 - 1,
+                    control_after_generate=True,
+                    tooltip="The first seed. The others are derived from it.",
+                ),
+                io.Int.Input(
+                    "count", default=4, min=1, max=256, tooltip="How many takes. All are held in memory at once."
+                ),
+            ],
+            outputs=[io.Int.Output("seeds", is_output_list=True, tooltip="Connect to a sampler's seed.")],
+        )
+
+    @classmethod
+    def execute(cls, seed: int, count: int) -> Any:
+        return io.NodeOutput(candidate_seeds(seed, count))

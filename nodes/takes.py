@@ -1,0 +1,105 @@
+"""Keep Best, and the routes that its panel calls."""
+
+import asyncio
+from typing import Any
+
+import torch
+from aiohttp import web
+
+from ..vigor_core.errors import VigorError
+from ..vigor_core.files import file_name_for
+from ..vigor_core.preference.takes import Take, Takes
+from ..vigor_core.reward.models import as_reward_model
+from .host.api import io
+from .host.folders import folder_of, view_of
+from .host.progress import progress_bar
+from .host.videos import as_video, save_mp4, video_at
+from .inputs import clip_input, reward_input
+from .scoring import CATEGORY
+
+
+def _takes(shot: str) -> Takes:
+    return Takes(folder_of("output") / "vigor" / "shots" / file_name_for(shot.strip()))
+
+
+def _panel(shot: str) -> dict[str, Any]:
+    board = _takes(shot).leaderboard()
+
+    def row(take: Take) -> dict[str, Any]:
+        score = take.score if take.score and take.score["model"] == board.model else {}
+        return {
+            "id": take.id,
+            "seed": None if take.seed is None else str(take.seed),  # A browser would round a 64-bit number.
+            "video": view_of("output", take.video),
+            **{key: score.get(key) for key in ("reward", "status", "message")},
+        }
+
+    return {"shot": shot, "model": board.model, "choice": board.choice, "takes": [row(take) for take in board.takes]}
+
+
+class KeepBest(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="VigorKeepBest",
+            display_name="Keep Best",
+            category=CATEGORY,
+            description="Saves and scores one take for each queued run, and keeps the shot's leaderboard on disk.",
+            search_aliases=["best of n", "leaderboard", "takes"],
+            inputs=[
+                clip_input("This run's take. Without one, the node only gives the shot's best take.", optional=True),
+                io.Int.Input(
+                    "seed", optional=True, force_input=True, tooltip="The seed of this take, to show beside it."
+                ),
+                reward_input(),
+                io.String.Input(
+                    "shot", default="shot 1", tooltip="Takes with the same name compete. Rename for a new shot."
+                ),
+                io.Float.Input(
+                    "fps", default=16.0, min=1.0, max=240.0, tooltip="For an IMAGE batch. A video keeps its own."
+                ),
+            ],
+            outputs=[
+                io.Video.Output("best", tooltip="The take that you picked, or else the one with the highest reward."),
+                io.Int.Output("best_seed", tooltip="Its seed, or -1 if none was connected."),
+                io.Float.Output("best_reward", tooltip="Its reward."),
+            ],
+            hidden=[io.Hidden.prompt, io.Hidden.extra_pnginfo],
+            is_output_node=True,
+        )
+
+    @classmethod
+    def fingerprint_inputs(cls, **inputs: Any) -> float:
+        """Always run: a pick in the panel, or another run's take, changes the answer."""
+        return float("nan")
+
+    @classmethod
+    def execute(cls, shot: str, fps: float, clip: Any = None, seed: int | None = None, reward_model: Any = None) -> Any:
+        takes = _takes(shot)
+        if clip is not None:
+            video = as_video(clip, fps) if isinstance(clip, torch.Tensor) else clip
+            takes.add(lambda path: save_mp4(video, path, cls.hidden), seed)
+        elif not takes.leaderboard().takes:
+            raise VigorError(f"The shot '{shot}' has no takes yet. Connect a clip, or check the name.")
+        takes.score(as_reward_model(reward_model), progress_bar())
+        best = takes.leaderboard().best
+        if best is None or best.score is None:
+            raise VigorError(f"The takes of '{shot}' were removed while they were scored. Run it again.")
+        outputs = video_at(best.video), -1 if best.seed is None else best.seed, best.score["reward"]
+        return io.NodeOutput(*outputs, ui={"vigor_takes": [_panel(shot)]})
+
+
+async def _show_takes(request: web.Request) -> web.Response:
+    """GET gives a shot's leaderboard. POST first picks a take, or with null goes back to the ranking."""
+    shot = request.query.get("shot", "")
+    try:
+        if request.method == "POST":
+            await asyncio.to_thread(_takes(shot).choose, (await request.json())["take"])
+        return web.json_response(await asyncio.to_thread(_panel, shot))
+    except (VigorError, OSError, ValueError, KeyError, TypeError) as error:
+        return web.json_response({"error": str(error)}, status=400)
+
+
+def add_routes(routes: web.RouteTableDef) -> None:
+    routes.get("/vigor/takes")(_show_takes)
+    routes.post("/vigor/takes")(_show_takes)

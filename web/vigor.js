@@ -1,0 +1,51 @@
+// Adds VIGOR's panels to their nodes.
+import { app } from "../../scripts/app.js";
+import { element } from "./panels/dom.js";
+import { rankingPanel } from "./panels/ranking.js";
+import { scorePanel } from "./panels/score.js";
+import { takesPanel } from "./panels/takes.js";
+
+const scores = (panel) => (node, root) => (output) => {
+  if (output?.vigor_scores) root.replaceChildren(panel(output.vigor_scores));
+};
+const oneOrMany = (list) => (list.length === 1 ? scorePanel(list[0]) : rankingPanel(list, false));
+
+// Each entry takes a node and its panel's element, and returns what to call with the node's output.
+const PANELS = {
+  VigorScoreClip: scores(oneOrMany),
+  VigorReprojectionError: scores(oneOrMany),
+  VigorRankClips: scores((list) => rankingPanel(list, true)),
+  VigorKeepBest: takesPanel,
+};
+const SIZE = [460, 560];
+const shows = new WeakMap();
+
+app.registerExtension({
+  name: "vigor.panels",
+
+  init() {
+    document.head.append(element("link", { rel: "stylesheet", href: new URL("vigor.css", import.meta.url) }));
+  },
+
+  nodeCreated(node) {
+    const create = PANELS[node.comfyClass];
+    if (!create) return;
+    const root = element("div", { className: "vigor-body" }, element("p", { className: "vigor-quiet" }, "Run the workflow to see the result."));
+    const frame = element("div", { className: "vigor" }, root);
+    node.addDOMWidget("vigor_panel", "vigor_panel", frame, { serialize: false, getMinHeight: () => 260 }).serialize = false;
+    node.setSize(node.size.map((side, axis) => Math.max(side, SIZE[axis])));
+
+    const show = create(node, root);
+    const previous = node.onExecuted;
+    node.onExecuted = function (output) {
+      previous?.apply(this, arguments);
+      show(output);
+    };
+    shows.set(node, show);
+  },
+
+  // Coming back to a workflow's tab, or loading one from the history.
+  onNodeOutputsUpdated(outputs) {
+    for (const [id, output] of Object.entries(outputs ?? {})) shows.get(app.graph.getNodeById(id))?.(output);
+  },
+});
