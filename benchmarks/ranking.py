@@ -70,13 +70,19 @@ def copies(path, other_path):
 
 
 def rendered(pool, kind, moves):
-    """Spearman's correlation with the fault's size, over every pairing of size, speed and move."""
+    """Spearman's correlation with the fault's size over all sizes and speeds: the mean of the moves, then all mixed."""
     grid = list(product(SIZES, SPEEDS, moves))
     shots = [
         Shot(Scene(100 + i), move, speed, Fault(kind, size), frames=28) for i, (size, speed, move) in enumerate(grid)
     ]
     found = np.array(list(pool.map(lambda shot: scores(shot.render()), shots)))
-    return [float(spearmanr([size for size, _, _ in grid], column).statistic) for column in found.T]
+    sizes = np.array([size for size, _, _ in grid])
+
+    def correlation(rows):
+        return [float(spearmanr(sizes[rows], column).statistic) for column in found[rows].T]
+
+    each = [correlation(slice(first, None, len(moves))) for first in range(len(moves))]
+    return np.mean(each, axis=0).tolist(), correlation(slice(None))
 
 
 def main():
@@ -99,7 +105,7 @@ def main():
             for name in ("reencoded", "resized"):
                 rows[f"{name}_most_change"] = [float(np.abs(gains[name][:, 0]).max()), "", "", ""]
         for kind in ("warp", "drift", "morph", "cut"):
-            rows[f"spearman_{kind}"] = rendered(pool, kind, ("orbit", "truck", "forward"))
+            rows[f"spearman_{kind}"], rows[f"spearman_{kind}_mixed_moves"] = rendered(pool, kind, ("orbit", "truck", "forward"))
     print(f"{len(good)} labelled pairs and {len(sound)} sound clips in {folder}")
     figures = {scorer: {name: row[i] for name, row in rows.items() if row[i] != ""} for i, scorer in enumerate(SCORERS)}
     report(

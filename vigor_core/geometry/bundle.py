@@ -1,11 +1,12 @@
 """Fit one rigid scene, seen by a zooming pinhole camera, to point tracks.
 
 A point is its pixel in its own frame plus an inverse depth, as in Eq. 1. That form stays well-behaved where
-there is no parallax, so pans, zooms and flat walls need no special case. Levenberg-Marquardt minimises a Cauchy
+there is no parallax, so pans, zooms and flat walls need no special case. Levenberg-Marquardt minimises a robust
 loss, with the depths eliminated by the Schur complement.
 """
 
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import cv2
 import numpy as np
@@ -19,6 +20,10 @@ _DEPTH_PRIOR = 0.02
 # Priors on the log focal length. They decide only what the tracks leave open.
 _LENS_PRIOR, _ZOOM_PRIOR = 2.0, 20_000.0
 _TYPICAL_FOCAL = 0.85
+# The scale of the loss at each step, in pixels. It ends near the error at which the reward stops trusting a point.
+_SCALE = 1.7
+_GENTLE = (30, 12, 6, 4, 3, 2, *[_SCALE] * 5)
+_STRICT = (8, 2, 1, 0.7, 0.5, 0.5, 0.5, 1, *[_SCALE] * 3)
 _PER_CAMERA = 7  # Rotation, translation and log focal length.
 
 
@@ -40,6 +45,7 @@ class _Problem:
         order = np.argsort(pair, kind="stable")
         self.frame, self.point, self.pair = frame[order], point[order], pair[order]
         self.home = tracks.points.frame[self.point]
+        self.sightings = np.bincount(self.point)[self.point]
         self.groups = np.flatnonzero(np.diff(self.pair, prepend=-1, append=-1))
         self.start = ((tracks.points.pixels[self.point] - centre) / (1, stretch)).T
         self.found = ((tracks.pixels[self.frame, self.point] - centre) / (1, stretch)).T
@@ -93,21 +99,25 @@ def fit_cameras(tracks: Tracks, size: tuple[int, int], stretch: float) -> Camera
         np.tile(np.eye(3), (count, 1, 1)), np.zeros((count, 3)), np.full(count, lens), np.ones(problem.points)
     )
     if problem.point.size:
-        # Small moves look the same with near and far swapped, and a tilted wall looks like a turn.
-        # So the fit starts from several reliefs and keeps the best.
-        height = (tracks.points.pixels[:, 1] - centre[1]) / size[1]
-        rough = [
-            _descend(problem, replace(scene, inverse_depth=1 + tilt * height), lens, (12, 6, 4, 3, 2, 2, 2, 2))
-            for tilt in (1.0, -1.0)
-        ]
-        best = min(rough, key=lambda result: result[0])[1]
-        rough.append(_descend(problem, _reversed(best), lens, (6, 4, 3, 2, 2, 2)))
-        scene = _descend(problem, min(rough, key=lambda result: result[0])[1], lens, (1.5,) * 4 + (1.0,) * 16)[1]
+        scene = _best_fit(problem, scene, (tracks.points.pixels[:, 1] - centre[1]) / size[1], lens)
 
     intrinsics = np.tile(np.eye(3), (count, 1, 1))
     intrinsics[:, (0, 1), (0, 1)] = np.exp(scene.log_focal)[:, None] * (1, stretch)
     intrinsics[:, :2, 2] = centre
     return Cameras(intrinsics, np.concatenate([scene.rotation, scene.translation[..., None]], axis=2))
+
+
+def _best_fit(problem: _Problem, flat: _Scene, height: np.ndarray, lens: float) -> _Scene:
+    """The loss has false minima, so the fit starts several times and keeps the best.
+
+    A tilted wall can pass for a turn of the camera, hence two reliefs. A moving subject can pass for parallax,
+    hence a start that shuts outliers out early. And small moves look alike with near and far swapped.
+    """
+    floor, ceiling = (replace(flat, inverse_depth=1 + tilt * height) for tilt in (1, -1))
+    starts = ((floor, _GENTLE), (ceiling, _GENTLE), (floor, _STRICT))
+    fits = [_descend(problem, start, lens, scales) for start, scales in starts]
+    fits.append(_descend(problem, _reversed(min(fits, key=itemgetter(0))[1]), lens, _GENTLE[2:]))
+    return _descend(problem, min(fits, key=itemgetter(0))[1], lens, (_SCALE,) * 20)[1]
 
 
 def triangulate(cameras: Cameras, tracks: Tracks, seen: np.ndarray) -> np.ndarray:
@@ -123,6 +133,12 @@ def triangulate(cameras: Cameras, tracks: Tracks, seen: np.ndarray) -> np.ndarra
 
 def _weights(residuals: np.ndarray, scale: float) -> np.ndarray:
     return np.asarray(1 / (1 + (residuals**2).sum(axis=0) / scale**2))
+
+
+def _misfit(problem: _Problem, residuals: np.ndarray, scale: float) -> np.ndarray:
+    """(M,) from 0 to 1, alike for all sightings of a point: the Geman-McClure loss of its whole track."""
+    mean_square = problem.per_point((residuals**2).sum(axis=0))[problem.point] / problem.sightings
+    return np.asarray(mean_square / (mean_square + scale**2))
 
 
 def _refit_depths(problem: _Problem, scene: _Scene, scale: float) -> _Scene:
@@ -154,7 +170,7 @@ def _descend(problem: _Problem, scene: _Scene, lens: float, scales: tuple[float,
     def cost(scene: _Scene, residuals: np.ndarray, scale: float) -> float:
         off = scene.log_focal - lens
         priors = off @ focal_prior @ off + _DEPTH_PRIOR * ((scene.inverse_depth - 1) ** 2).sum()
-        return float(-(scale**2) * np.log(_weights(residuals, scale)).sum() + priors)
+        return float(scale**2 * _misfit(problem, residuals, scale).sum() + priors)
 
     damping = 1e-4
     residuals, terms = problem.residuals(scene)
@@ -181,7 +197,7 @@ class _NormalEquations:
     def __init__(
         self, problem: _Problem, scene: _Scene, residuals: np.ndarray, terms: tuple[np.ndarray, ...], scale: float
     ) -> None:
-        root = np.sqrt(_weights(residuals, scale))
+        root = 1 - _misfit(problem, residuals, scale)
         slopes, residuals = problem.camera_slopes(terms) * root, residuals * root
         near = scene.inverse_depth
         depth = problem.depth_slope(terms) * root
