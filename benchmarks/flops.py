@@ -1,4 +1,6 @@
-"""What does one reward cost? TFLOPs of the product's own code with full-size VGGT, for an 832x480 clip of 81 frames."""
+"""What do a reward and a search cost? TFLOPs of the product's own code at full size, for 832x480 and 81 frames."""
+
+import argparse
 
 import numpy as np
 from common import report
@@ -29,10 +31,24 @@ def product_flops(network, preset):
 def reward_flops():
     upstream, network = full_size_vggt()
     plain = teraflops(lambda: plain_reprojection(upstream, noise_clip(), META))
-    return {"reward_plain": plain, **{f"reward_{preset}": product_flops(network, preset) for preset in ("paper", "default")}}
+    return {
+        "reward_plain": plain,
+        **{f"reward_{preset}": product_flops(network, preset) for preset in ("paper", "default")},
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=("reward", "search"), help="the search needs the ComfyUI of `make setup`")
+    only, figures = parser.parse_args().only, {}
+    if only != "search":
+        figures |= reward_flops()
+    if only != "reward":
+        from flops_search import search_flops
+
+        figures |= search_flops(full_size_vggt()[0].state_dict())
+    report(["figure (TFLOPs unless it says GB)", "value"], [[name, f"{value:.1f}"] for name, value in figures.items()], figures)
 
 
 if __name__ == "__main__":
-    counts = reward_flops()
-    rows = [[name, f"{count:.1f}", counts["reward_plain"] / count] for name, count in counts.items()]
-    report(["count", "TFLOPs", "times fewer than plain"], rows, counts)
+    main()

@@ -105,7 +105,9 @@ def main():
             for name in ("reencoded", "resized"):
                 rows[f"{name}_most_change"] = [float(np.abs(gains[name][:, 0]).max()), "", "", ""]
         for kind in ("warp", "drift", "morph", "cut"):
-            rows[f"spearman_{kind}"], rows[f"spearman_{kind}_mixed_moves"] = rendered(pool, kind, ("orbit", "truck", "forward"))
+            rows[f"spearman_{kind}"], rows[f"spearman_{kind}_mixed_moves"] = rendered(
+                pool, kind, ("orbit", "truck", "forward")
+            )
     print(f"{len(good)} labelled pairs and {len(sound)} sound clips in {folder}")
     figures = {scorer: {name: row[i] for name, row in rows.items() if row[i] != ""} for i, scorer in enumerate(SCORERS)}
     report(

@@ -37,7 +37,10 @@ def plain_epipolar(path):
     distances = []
     for (first, a), (second, b) in pairwise(cv2.SIFT.create().detectAndCompute(frame, None) for frame in frames):
         matches = [m for m, n in cv2.BFMatcher().knnMatch(a, b, k=2) if m.distance < 0.75 * n.distance]
-        here, there = np.array([first[m.queryIdx].pt for m in matches]), np.array([second[m.trainIdx].pt for m in matches])
+        here, there = (
+            np.array([first[m.queryIdx].pt for m in matches]),
+            np.array([second[m.trainIdx].pt for m in matches]),
+        )
         distances.append(sampson_distance(cv2.findFundamentalMat(here, there, cv2.FM_8POINT)[0], here, there).mean())
     return np.mean(distances)
 

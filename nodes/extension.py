@@ -4,13 +4,14 @@ from typing import Any
 
 from server import PromptServer
 
-from . import clips, loaders, rewards, scoring, stages, takes
+from . import clips, loaders, rewards, scoring, search, stages, takes
 from .host.api import ComfyExtension
 
 NODES = [
     loaders.LoadVggt,
     loaders.LoadTracker,
     loaders.LoadLpips,
+    loaders.LoadCausalForcing,
     rewards.RewardModelNode,
     rewards.EpipolarRewardNode,
     rewards.PixelRewardNode,
@@ -29,6 +30,13 @@ NODES = [
     stages.TrackPoints,
     stages.ReprojectionError,
     stages.SavePointErrors,
+    search.Start,
+    search.Branch,
+    search.Score,
+    search.Keep,
+    search.Rewind,
+    search.Search,
+    search.Finish,
 ]
 
 

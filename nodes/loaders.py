@@ -8,8 +8,10 @@ from ..vigor_core.geometry.flow import FlowTracker
 from ..vigor_core.geometry.vggt import load_vggt
 from ..vigor_core.packages import require
 from ..vigor_core.reward.perceptual import load_lpips
+from ..vigor_core.search.checkpoints import BLOCKS, Kind
 from .host import api
 from .host.api import io
+from .host.causal_loading import load_causal_forcing
 from .host.folders import ModelFolder
 from .host.memory import compute_device, managed
 
@@ -17,6 +19,7 @@ CATEGORY = "VIGOR/loaders"
 VGGT = ModelFolder("vggt", VGGT_RELEASES)
 COTRACKER = ModelFolder("cotracker", COTRACKER_RELEASES)
 LPIPS = ModelFolder("lpips", LPIPS_RELEASES)
+DIFFUSION = ModelFolder("diffusion_models", ())
 FLOW = "optical flow (no download)"
 
 
@@ -78,3 +81,26 @@ class LoadLpips(io.ComfyNode):
     def execute(cls, model_name: str) -> Any:
         require("lpips")
         return io.NodeOutput(managed(load_lpips(LPIPS.path(model_name), compute_device())))
+
+
+class LoadCausalForcing(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="VigorLoadCausalForcing",
+            display_name="Load Causal-Forcing Checkpoint",
+            category=CATEGORY,
+            description="Loads Causal-Forcing's own .pt files, which Load Diffusion Model takes for plain Wan.",
+            inputs=[
+                io.Combo.Input("model_name", DIFFUSION.choices(), tooltip="A .pt file in models/diffusion_models."),
+                io.Combo.Input("kind", list(BLOCKS), tooltip="Which of upstream's two folders the file is from."),
+            ],
+            outputs=[
+                io.Model.Output("model", tooltip="An ordinary MODEL, for LoRA loaders, Start or the stock sampler."),
+                io.Int.Output("block_size", tooltip="1 or 3 latent frames. Connect it to Start."),
+            ],
+        )
+
+    @classmethod
+    def execute(cls, model_name: str, kind: Kind) -> Any:
+        return io.NodeOutput(load_causal_forcing(DIFFUSION.path(model_name), kind), BLOCKS[kind])

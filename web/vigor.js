@@ -1,9 +1,10 @@
 // Adds VIGOR's panels to their nodes.
 import { app } from "../../scripts/app.js";
-import { element } from "./panels/dom.js";
+import { element, nodeWithId } from "./panels/dom.js";
 import { rankingPanel } from "./panels/ranking.js";
 import { scorePanel } from "./panels/score.js";
 import { takesPanel } from "./panels/takes.js";
+import { listenForTrees, treePanel } from "./panels/tree.js";
 
 const scores = (panel) => (node, root) => (output) => {
   if (output?.vigor_scores) root.replaceChildren(panel(output.vigor_scores));
@@ -16,6 +17,8 @@ const PANELS = {
   VigorReprojectionError: scores(oneOrMany),
   VigorRankClips: scores((list) => rankingPanel(list, true)),
   VigorKeepBest: takesPanel,
+  VigorSearch: treePanel,
+  VigorSearchScore: treePanel,
 };
 const SIZE = [460, 560];
 const shows = new WeakMap();
@@ -24,6 +27,7 @@ app.registerExtension({
   name: "vigor.panels",
 
   init() {
+    listenForTrees();
     document.head.append(element("link", { rel: "stylesheet", href: new URL("vigor.css", import.meta.url) }));
   },
 
@@ -32,7 +36,7 @@ app.registerExtension({
     if (!create) return;
     const root = element("div", { className: "vigor-body" }, element("p", { className: "vigor-quiet" }, "Run the workflow to see the result."));
     const frame = element("div", { className: "vigor" }, root);
-    node.addDOMWidget("vigor_panel", "vigor_panel", frame, { serialize: false, getMinHeight: () => 260 }).serialize = false;
+    node.addDOMWidget("vigor_panel", "vigor_panel", frame, { serialize: false, hideOnZoom: false, getMinHeight: () => 260 }).serialize = false;
     node.setSize(node.size.map((side, axis) => Math.max(side, SIZE[axis])));
 
     const show = create(node, root);
@@ -46,6 +50,6 @@ app.registerExtension({
 
   // Coming back to a workflow's tab, or loading one from the history.
   onNodeOutputsUpdated(outputs) {
-    for (const [id, output] of Object.entries(outputs ?? {})) shows.get(app.graph.getNodeById(id))?.(output);
+    for (const [id, output] of Object.entries(outputs ?? {})) shows.get(nodeWithId(id))?.(output);
   },
 });

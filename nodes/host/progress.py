@@ -1,7 +1,10 @@
-"""ComfyUI's progress bar and Cancel button."""
+"""ComfyUI's progress bar, Cancel button, and messages to the page."""
+
+from typing import Any
 
 import comfy.model_management
 import comfy.utils
+from server import PromptServer
 
 from ...vigor_core.progress import Progress
 
@@ -17,3 +20,8 @@ def progress_bar() -> Progress:
         bar.update_absolute(int(done * _STEPS))
 
     return report
+
+
+def tell_page(event: str, data: dict[str, Any]) -> None:
+    """Send an event to the browser that queued the running prompt."""
+    PromptServer.instance.send_sync(event, data, PromptServer.instance.client_id)

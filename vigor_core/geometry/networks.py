@@ -61,18 +61,22 @@ def half_precision(device: torch.device) -> torch.dtype:
     return {"mps": torch.float16, "xpu": torch.bfloat16}.get(device.type, torch.float32)
 
 
-def read_weights(path: Path) -> Weights:
-    """The tensors of a safetensors or torch file. Nothing else is unpickled."""
+def read_checkpoint(path: Path) -> Any:
+    """What a safetensors or torch file holds. Only tensors and plain containers are unpickled."""
     try:
         if path.suffix.lower() in (".safetensors", ".sft"):
             return safetensors.torch.load_file(path)
-        weights = torch.load(path, map_location="cpu", weights_only=True)
+        return torch.load(path, map_location="cpu", weights_only=True)
     except FileNotFoundError as error:
         raise ModelError(f"There is no checkpoint at '{path}'. Check the path.") from error
     except (safetensors.SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError) as error:
         raise ModelError(
             f"'{path.name}' is damaged, cut off, or holds more than plain weights. Download it again."
         ) from error
+
+
+def read_weights(path: Path) -> Weights:
+    weights = read_checkpoint(path)
     if isinstance(weights, dict) and isinstance(weights.get("model"), dict):
         weights = weights["model"]
     if not isinstance(weights, dict) or not all(isinstance(value, torch.Tensor) for value in weights.values()):
@@ -80,9 +84,8 @@ def read_weights(path: Path) -> Weights:
     return weights
 
 
-def load_strictly(module: torch.nn.Module, weights: Weights, wrong: str) -> None:
-    """Give the module these tensors, each in the type that it has now, or raise `wrong` with what does not fit."""
-    expected = module.state_dict()
+def check_fit(expected: Weights, weights: Weights, wrong: str) -> None:
+    """Raise `wrong`, with what does not fit, unless both have the same names and shapes."""
     problems = {
         "missing": [key for key in expected if key not in weights],
         "unknown": [key for key in weights if key not in expected],
@@ -90,6 +93,12 @@ def load_strictly(module: torch.nn.Module, weights: Weights, wrong: str) -> None
     }
     if found := [f"{len(keys)} {kind}, such as {keys[0]}" for kind, keys in problems.items() if keys]:
         raise ModelError(f"{wrong} (Tensors: {'; '.join(found)}.)")
+
+
+def load_strictly(module: torch.nn.Module, weights: Weights, wrong: str) -> None:
+    """Give the module these tensors, each in the type that it has now."""
+    expected = module.state_dict()
+    check_fit(expected, weights, wrong)
     module.load_state_dict({key: weights[key].to(expected[key].dtype) for key in expected}, assign=True)
     module.eval().requires_grad_(False)
 

@@ -24,7 +24,7 @@ _TOLERANCE = 1.7  # The error, in pixels, at which a point counts as half rigid,
 _HALF_VIEW = 6.0  # The motion, in pixels, that earns half of the credit for moving.
 _LOCKED = 0.1  # What a camera that does not move can reach.
 _FROZEN_COST = 0.5
-_MOVER_ERROR, _MOST_MOVERS, _MOVER_COST = 7.0, 1 / 3, 0.3
+_MOVER_ERROR, _MOST_MOVERS = 7.0, 1 / 3
 _FEW_POINTS = 20
 
 # A leg is reported as a break when this share of its points vanish, or slip by so many pixels.
@@ -81,13 +81,16 @@ def judge(reprojection: Reprojection) -> Verdict:
     frozen = frozen_frames(window.frames)
     shown = sum(frame.shown for frame in dict.fromkeys(window.frames))
     frozen_share = sum(frame.shown for frame in frozen) / shown
-    motion = view_change(reprojection, evidence.kept) if frozen_share < 1 else 0.0
 
-    rigidity = 0.0
+    motion = rigidity = 0.0
     if scorable:
+        if frozen_share < 1:
+            # A move no larger than the typical error is the fault itself, not the camera.
+            motion = max(view_change(reprojection, evidence.kept) - float(np.median(errors[counts > 0])), 0.0)
         tolerance = _TOLERANCE * view_credit(motion) ** 0.5
         rigidity = float(np.average(1 / (1 + (errors / tolerance) ** 2), weights=counts * scene))
-        rigidity *= 1 - _MOVER_COST * float(np.mean(~scene[counts > 0]))
+        # A few movers cost next to nothing. At the limit they cost in full, so a fault gains nothing by growing.
+        rigidity *= 1 - float(np.mean(~scene[counts > 0])) ** 2 / _MOST_MOVERS
 
     # Squaring forgives a trickle, such as water gives, and not a flood. A leg with few points proves nothing.
     carried = evidence.carried.sum(axis=1)

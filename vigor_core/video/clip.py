@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import ClipError
 from ..progress import Progress, silent
-from .framing import Framing, find_bars
+from .framing import Bars, Framing, find_bars
 from .paths import source_at
 from .sources import DEFAULT_FPS, ImageArray, Picture, Source, as_bytes, check_length
 
@@ -99,6 +99,15 @@ class Clip:
             raise ClipError(
                 f"it has {count} frames and the mask has {len(masks)}. Use one mask, or one for each frame."
             )
+
+
+def working_frames(images: Any, first: int) -> list[Frame]:
+    """Every one of a generator's frames (T, H, W, 3) at the working size, numbered from `first`."""
+    frames, framing = [], None
+    for index, picture in enumerate(ImageArray(images).pictures(), first):
+        framing = framing or Framing(picture, Bars())
+        frames.append(Frame(framing.rgb(picture), index, index / DEFAULT_FPS, framing.stretch))
+    return frames
 
 
 def _without_repeats(frames: Iterator[Frame]) -> Iterator[Frame]:

@@ -1,10 +1,11 @@
-"""Write frames as an H.264 video."""
+"""Write frames as an H.264 video or a small JPEG."""
 
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from .sources import DEFAULT_FPS
@@ -21,3 +22,9 @@ def write_video(path: Path, frames: Iterable[np.ndarray], fps: float = DEFAULT_F
                 stream.height, stream.width = (side - side % 2 for side in rgb.shape[:2])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")))
         container.mux(stream.encode())
+
+
+def thumbnail(rgb: np.ndarray) -> bytes:
+    """A JPEG of half the size."""
+    small = cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", cv2.cvtColor(small, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 75))[1].tobytes()

@@ -31,7 +31,7 @@ class Window:
         keys = min(keys, len(frames))
         references = min(references, keys)
         last = min(keys - 1, (references - 1) * -(-keys // references))
-        return cls(frames, _spread(len(frames) - 1, keys), _spread(last, references))
+        return cls(frames, spread(len(frames) - 1, keys), spread(last, references))
 
     @property
     def key_frames(self) -> list[Frame]:
@@ -72,5 +72,6 @@ def split(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
     yield held
 
 
-def _spread(last: int, count: int) -> tuple[int, ...]:
+def spread(last: int, count: int) -> tuple[int, ...]:
+    """So many positions from 0 to `last`, at rounded, even steps."""
     return tuple(int(position) for position in np.linspace(0, last, count).round())

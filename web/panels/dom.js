@@ -1,5 +1,10 @@
 // Text only ever enters the page as text nodes and properties, never as markup.
 import { api } from "../../../scripts/api.js";
+import { app } from "../../../scripts/app.js";
+
+// The id of a node inside subgraphs is a path, such as "4:12".
+export const nodeWithId = (id) =>
+  String(id).split(":").reduce((outer, part) => outer?.subgraph?.getNodeById(part), { subgraph: app.rootGraph });
 
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CLIPS ?= demo/clips
+
+.PHONY: setup demo test lint
+
+setup: .venv/.tests
+
+demo: .venv/.library $(if $(filter demo/clips,$(CLIPS)),demo/clips/.rendered)
+	$(BIN)/vigor score "$(CLIPS)" --pictures demo/pictures
+	@echo "The heatmaps and error overlays are in demo/pictures."
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	mkdir -p .cache/typed && ln -sfn ../.. .cache/typed/pack
+	MYPYPATH=.cache/typed $(BIN)/mypy -m pack -p pack.nodes -p pack.vigor_core
+
+# The demo needs only the library, which installs in seconds. The tests need torch and ComfyUI.
+.venv/.library: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.tests: .venv/.library tests/support/set_up.py
+	$(BIN)/python -m pip install --quiet --editable ".[dev,models,lpips]"
+	$(BIN)/python tests/support/set_up.py
+	touch $@
+
+demo/clips/.rendered: .venv/.library
+	$(BIN)/python -m vigor_core.command.demo demo/clips
+	touch $@

@@ -1,0 +1,31 @@
+"""Load an upstream Causal-Forcing checkpoint as ComfyUI's causal Wan."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import comfy.sd
+
+from ...vigor_core.errors import ModelError
+from ...vigor_core.geometry.networks import check_fit
+from ...vigor_core.search.checkpoints import Kind, causal_forcing_weights
+
+
+def load_causal_forcing(path: Path, kind: Kind, disable_dynamic: bool = False) -> Any:
+    weights = causal_forcing_weights(path, kind)
+    wrong = f"'{path.name}' is not a whole Wan 2.1 generator. Download it again from zhuhz22/Causal-Forcing."
+    try:
+        # Only this metadata makes ComfyUI build the causal class.
+        config = {"causal_ar": True, "text_dim": weights["text_embedding.0.weight"].shape[1]}
+        metadata = {"config": json.dumps({"transformer": config})}
+        model = comfy.sd.load_diffusion_model_state_dict(
+            dict(weights), metadata=metadata, disable_dynamic=disable_dynamic
+        )
+    except (KeyError, RuntimeError) as error:
+        raise ModelError(wrong) from error
+    if model is None:
+        raise ModelError(wrong)
+    # ComfyUI only logs keys that do not fit.
+    check_fit(model.model.diffusion_model.state_dict(), weights, wrong)
+    model.cached_patcher_init = (load_causal_forcing, (path, kind))
+    return model

@@ -1,0 +1,153 @@
+"""ComfyUI's causal Wan, one block at a time. With one seed for every block, it is the stock sampler."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import comfy.sample
+import torch
+
+from ...vigor_core.errors import ModelError, VigorError
+from ...vigor_core.progress import Progress, in_turn
+from ...vigor_core.search.generator import Block, Layout
+from .search_cache import CACHE, KvBuffer, offloaded
+
+
+@dataclass(frozen=True, eq=False)
+class CausalWan:
+    """Latents here are in the model's own space. The caller loads the model before `grow`."""
+
+    patcher: Any
+    context: torch.Tensor
+    sigmas: torch.Tensor
+    first_sigmas: torch.Tensor
+    """For the first block."""
+    canvas: torch.Tensor
+    """The input latent (1, 16, T, h, w), usually empty."""
+    start_image: torch.Tensor | None
+    layout: Layout
+
+    @classmethod
+    def of(
+        cls,
+        patcher: Any,
+        positive: Any,
+        sigmas: torch.Tensor,
+        first_sigmas: torch.Tensor | None,
+        latent: Any,
+        block: int,
+    ) -> "CausalWan":
+        model, canvas = patcher.model, latent["samples"]
+        if not hasattr(model.diffusion_model, "init_kv_caches"):
+            raise ModelError(
+                "This model is not causal, so it cannot be searched block by block. Load an upstream .pt file with "
+                "Load Causal-Forcing Checkpoint. For Wan 2.2, LTX and other bidirectional models, use best-of-N: "
+                "Seed List with Rank Clips, or Keep Best."
+            )
+        if canvas.ndim != 5 or tuple(canvas.shape[:2]) != (1, 16) or "noise_mask" in latent:
+            raise VigorError(
+                "The latent must be one Wan 2.1 video without a mask. Use EmptyARVideoLatent with batch_size 1."
+            )
+        if len(positive) != 1 or set(positive[0][1]) & {
+            "area",
+            "mask",
+            "start_percent",
+            "end_percent",
+            "control",
+            "hooks",
+        }:
+            raise VigorError("A causal model takes one plain prompt. Connect CLIP Text Encode directly.")
+        first_sigmas = sigmas if first_sigmas is None else first_sigmas
+        if any(len(steps) < 2 or steps[-1] != 0 for steps in (sigmas, first_sigmas)):
+            raise VigorError("The sigmas must end at 0. Use BasicScheduler with simple and 4 steps.")
+        image = patcher.model_options.get("transformer_options", {}).get("ar_config", {}).get("initial_latent")
+        if image is not None:
+            if image.shape[3:] != canvas.shape[3:]:
+                raise VigorError("The start image and the latent differ in size. Connect both outputs of ARVideoI2V.")
+            image = model.process_latent_in(image).to(model.get_dtype())
+        canvas = model.process_latent_in(canvas) if canvas.count_nonzero() else canvas
+        layout = Layout(canvas.shape[2], block, 0 if image is None else image.shape[2])
+        return cls(patcher, positive[0][0], sigmas, first_sigmas, canvas, image, layout)
+
+    @property
+    def _tokens_per_frame(self) -> int:
+        height, width = self.canvas.shape[3:]
+        return -(-height // 2) * -(-width // 2)
+
+    @property
+    def _kv_shape(self) -> tuple[int, ...]:
+        network = self.patcher.model.diffusion_model
+        tokens = self.layout.latent_frames * self._tokens_per_frame
+        return network.num_layers, 2, 1, tokens, network.num_heads, network.head_dim
+
+    @property
+    def kv_bytes(self) -> int:
+        return int(torch.Size(self._kv_shape).numel() * self.patcher.model.get_dtype_inference().itemsize)
+
+    @property
+    def working_bytes(self) -> int:
+        """One block's activations, and the prompt's keys and values."""
+        model = self.patcher.model
+        prompt = self.kv_bytes * self.context.shape[1] // self._kv_shape[3]
+        return int(model.memory_required((1, 16, self.layout.block, *self.canvas.shape[3:]))) + prompt
+
+    def buffer(self) -> KvBuffer:
+        if CACHE.buffer is None or CACHE.buffer.owner is not self:
+            CACHE.free_buffer()
+            dtype = self.patcher.model.get_dtype_inference()
+            CACHE.buffer = KvBuffer.of(self, self._kv_shape, dtype, self.patcher.load_device)
+        return CACHE.buffer
+
+    def grow(self, parent: Block | None, seed: int, progress: Progress) -> torch.Tensor:
+        index = 0 if parent is None else parent.index + 1
+        first, stop = self.layout.end(index), self.layout.end(index + 1)
+        device, sampling = self.patcher.load_device, self.patcher.get_model_object("model_sampling")
+        sigmas = (self.sigmas if index else self.first_sigmas).to(device)
+        # The block's share of the noise that the stock sampler draws for the whole clip.
+        noise = comfy.sample.prepare_noise(self.canvas, seed)[:, :, first:stop]
+        x = sampling.noise_scaling(
+            sigmas[0], noise.to(device).float(), self.canvas[:, :, first:stop].to(device).float()
+        )
+        self.patcher.pre_run()
+        try:
+            buffer = self._hold(parent, progress)
+            for step, _ in in_turn(range(len(sigmas) - 1), progress):
+                x = self._denoise(buffer, x, sigmas[step], first)
+                if step < len(sigmas) - 2:
+                    torch.manual_seed((seed + 1000 * index + step) % 2**64)
+                    x = (1 - sigmas[step + 1]) * x + sigmas[step + 1] * torch.randn(x.shape, device=device)
+        finally:
+            self.patcher.cleanup()
+        buffer.spent = stop == self.layout.latent_frames
+        return offloaded(x)
+
+    def _hold(self, tip: Block | None, progress: Progress) -> KvBuffer:
+        """Make the buffer hold this path. A block is committed only now, when something grows from it."""
+        buffer, wanted = self.buffer(), [] if tip is None else tip.chain()
+        clean = torch.zeros((), device=self.patcher.load_device)
+        if self.start_image is not None and not buffer.has_start_image:
+            self._denoise(buffer, self.start_image, clean, 0)
+            buffer.has_start_image = True
+        while buffer.blocks != wanted[: len(buffer.blocks)]:
+            leaving = buffer.blocks.pop()
+            if not buffer.spent and CACHE.get(leaving, "kv") is None:
+                CACHE.put(leaving, "kv", offloaded(self._slice(buffer, leaving), copy=True))
+        for block in wanted[len(buffer.blocks) :]:
+            if (saved := CACHE.get(block, "kv")) is None:
+                self._denoise(buffer, block.latent, clean, self.layout.end(block.index))
+            else:
+                self._slice(buffer, block).copy_(saved)
+            buffer.blocks.append(block)
+            progress(0.0)
+        return buffer
+
+    def _slice(self, buffer: KvBuffer, block: Block) -> torch.Tensor:
+        first, stop = (self.layout.end(block.index + end) * self._tokens_per_frame for end in (0, 1))
+        return buffer.tensor[:, :, :, first:stop]
+
+    def _denoise(self, buffer: KvBuffer, x: torch.Tensor, sigma: torch.Tensor, first: int) -> torch.Tensor:
+        """The predicted clean block. It writes the block's keys and values after those of `first` latent frames."""
+        caches = [{"k": layer[0], "v": layer[1], "end": first * self._tokens_per_frame} for layer in buffer.tensor]
+        state = {"start_frame": first, "kv_caches": caches, "crossattn_caches": buffer.cross_attention}
+        options = {**self.patcher.model_options.get("transformer_options", {}), "ar_state": state}
+        x = x.to(self.patcher.load_device)
+        return self.patcher.model.apply_model(x, sigma[None], c_crossattn=self.context, transformer_options=options)  # type: ignore[no-any-return]

@@ -1,0 +1,201 @@
+"""The nodes, in a real ComfyUI."""
+
+import csv
+import time
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from support.comfyui import NodeError
+from support.networks import tiny_vggt
+from vigor_core import Clip, PointwiseReward
+from vigor_core.video.encode import write_video
+
+
+def scene(graph, output=0, **options):
+    """Output 0 is a VIDEO, and 1 an IMAGE."""
+    return graph.add("VigorRenderScene", **{"frames": 12, **options}), output
+
+
+def reward(graph, kind):
+    loaders = {
+        "vggt": {"geometry_model": ("VigorLoadVggt", {"model_name": "tiny.safetensors"})},
+        "da3": {"geometry_model": ("LoadDA3Model", {"model_name": "da3.safetensors"})},
+        "cotracker": {"tracker": ("VigorLoadTracker", {"tracker_name": "random.safetensors"})},
+    }.get(kind, {})
+    models = {name: graph.out(node, **inputs) for name, (node, inputs) in loaders.items()}
+    return graph.out("VigorRewardModel", max_points=2048 if kind == "classic" else 32, **models)
+
+
+@pytest.mark.parametrize(("kind", "frames"), [("classic", 140), ("vggt", 4), ("da3", 2), ("cotracker", 2)])
+def test_the_chained_stages_give_score_clips_number(server, kind, frames):
+    graph = server.graph()
+    inputs = {"clip": scene(graph, frames=frames, speed=min(frames / 20, 1)), "reward_model": reward(graph, kind)}
+    geometry = graph.out("VigorEstimateGeometry", **inputs)
+    heatmap = graph.add("VigorAttentionHeatmap", geometry=geometry), 1
+    tracks = graph.out("VigorTrackPoints", points=graph.out("VigorSamplePoints", geometry=geometry, heatmap=heatmap))
+    wires = graph.out("VigorReprojectionError", tracks=tracks), graph.out("VigorScoreClip", **inputs)
+    (chained,), (whole,), (masks,), (file,) = server.see(
+        graph, *wires, heatmap, graph.out("VigorSavePointErrors", tracks=tracks)
+    )
+    assert chained == whole
+    assert masks["shape"] == [20 if frames > 130 else frames, 294, 518]
+    with (server.output / file).open() as rows:
+        assert np.mean([float(row["error_px"]) for row in csv.DictReader(rows)]) == pytest.approx(
+            whole["error_px"], abs=1e-3
+        )
+
+
+def test_comfyui_manages_vggts_memory(server):
+    graph = server.graph()
+    score = graph.out("VigorScoreClip", clip=scene(graph, frames=2), reward_model=reward(graph, "vggt"))
+    ((held,),) = server.see(graph, graph.out("LoadedModels", after=score))
+    assert sum(p.numel() for name, p in tiny_vggt().named_parameters() if "point_head" not in name) in held
+
+
+@pytest.mark.parametrize("output", [0, 1])
+def test_the_winner_is_passed_on_untouched_and_a_broken_take_ranks_last(server, output):
+    graph = server.graph()
+    broken = graph.out("WithNan", images=scene(graph, 1))
+    broken = broken if output else graph.out("CreateVideo", images=broken)
+    takes = graph.list_of(broken, scene(graph, output, fault="warp"), scene(graph, output))
+    rank = graph.add("VigorRankClips", clips=takes)
+    seeds = graph.out("VigorSeedList", seed=5, count=3)
+    picked = graph.out("VigorPickByRank", items=seeds, order=(rank, 1), top_k=2)
+    given, best, order, scores, seeds, picked = server.see(graph, takes, (rank, 0), (rank, 1), (rank, 2), seeds, picked)
+    assert (best, order, picked) == ([given[2]], [2, 1, 0], [seeds[2], seeds[1]])
+    assert (seeds[0], len(set(seeds))) == (5, 3)
+    assert "NaN" in scores[0]["message"]
+
+
+def test_a_users_own_reward_ranks_alone_and_in_a_blend(server):
+    graph = server.graph()
+    sound = scene(graph, 1)
+    takes = graph.list_of(graph.out("ImageInvert", image=sound), sound)
+    own = graph.out("BrightnessReward")
+    blend = graph.out("VigorBlendRewards", reward_a=own, weight_a=3, reward_b=graph.out("VigorEpipolarReward"))
+    alone, blended = ((graph.add("VigorRankClips", clips=takes, reward_model=model), 2) for model in (own, blend))
+    frames, alone, blended = server.see(graph, takes, alone, blended)
+    for images, score, mixed in zip(frames, alone, blended, strict=True):
+        assert score["reward"] == pytest.approx(np.mean(images["means"]), abs=1e-3)
+        assert mixed["reward"] == pytest.approx(0.75 * score["reward"] + 0.25 * mixed["measures"]["part_2"])
+
+
+def test_the_pixel_reward_runs_on_depth_anything(server):
+    graph = server.graph()
+    models = {
+        "geometry_model": graph.out("LoadDA3Model"),
+        "lpips": graph.out("VigorLoadLpips", model_name="random.safetensors"),
+    }
+    clip = scene(graph, frames=2, height=140)
+    ((score,),) = server.see(
+        graph, graph.out("VigorScoreClip", clip=clip, reward_model=graph.out("VigorPixelReward", **models))
+    )
+    assert score["model"] == "pixel reprojection; depth anything 3 (da3.safetensors); lpips (random.safetensors)"
+    assert score["measures"]["mse"] > 0
+
+
+def test_a_mask_reaches_the_reward(server):
+    graph = server.graph()
+    ((score,),) = server.see(
+        graph, graph.out("VigorScoreClip", clip=scene(graph), mask=graph.out("SolidMask", value=1.0))
+    )
+    assert score["status"] == "unscorable"
+
+
+def test_a_folder_scores_as_in_the_library_and_is_read_again_when_it_changes(server, render):
+    folder = server.input / "my takes" / "厨房"
+    folder.mkdir(parents=True)
+    write_video(folder / "1.MP4", render()[:12])
+    graph = server.graph()
+    rank = graph.add("VigorRankClips", clips=graph.out("VigorLoadClips", folder=' "my takes\\厨房" '))
+    graph.add("SaveVideo", video=(rank, 0), filename_prefix="winner/a", codec="auto")
+    assert server.see(graph, (rank, 3)) == [[PointwiseReward().score(Clip.open(folder / "1.MP4")).reward]]
+    first, *rest = map(Image.fromarray, render("pan")[:12])
+    first.save(folder / "2.webp", save_all=True, append_images=rest, duration=50, quality=90, method=0)
+    (best,), order = server.see(graph, (rank, 0), (rank, 1))
+    assert (order, best["fps"], best["shape"]) == ([1, 0], 20, [12, 294, 518, 3])
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_trimming_keeps_the_longest_sound_stretch_with_its_own_audio(server, stored):
+    graph = server.graph()
+    images = graph.out(
+        "ImageFromBatch", image=scene(graph, 1, frames=40, fault="cut", fault_size=1), batch_index=12, length=28
+    )
+    video = graph.out("WithClock", images=images, fps=8)
+    if stored:
+        graph.add("SaveVideo", video=video, filename_prefix="clock/a", codec="auto")
+        server.run(graph)
+        video = graph.out("VigorLoadClips", place="output", folder="clock")
+    trim = graph.add("VigorTrimToSoundStretch", clip=video, score=graph.out("VigorScoreClip", clip=video))
+    (whole,), (kept,), start, count = server.see(graph, video, (trim, 0), (trim, 1), (trim, 2))
+    assert (start, count, kept["fps"]) == ([9], [19], 8)
+    assert kept["means"] == whole["means"][9:]
+    assert kept["audio"] == pytest.approx({"seconds": 19 / 8, "start": (9 / 8 + 0.015) / 10}, abs=0.004)
+
+
+def test_mistakes_get_clear_messages(server, tmp_path, render):
+    write_video(tmp_path / "outside.mp4", render()[:2])
+    (server.input / "linked").mkdir()
+    (server.input / "linked" / "a.mp4").symlink_to(tmp_path / "outside.mp4")
+    (server.base / "models" / "vggt" / "wrong.safetensors").symlink_to(server.base / "models/vae/wan.safetensors")
+    mistakes = [
+        ("outside ComfyUI's input", lambda g: g.out("VigorLoadClips", folder="../output")),
+        ("outside ComfyUI's input", lambda g: g.out("VigorLoadClips", folder=str(tmp_path))),
+        ("outside ComfyUI's input", lambda g: g.out("VigorLoadClips", folder="linked")),
+        ("There is no 'absent'", lambda g: g.out("VigorLoadClips", folder="absent")),
+        ("one frame", lambda g: g.out("VigorScoreClip", clip=g.out("EmptyImage"))),
+        ("NaN", lambda g: g.out("VigorScoreClip", clip=g.out("WithNan", images=scene(g, 1)))),
+        ("NaN", lambda g: g.out("VigorKeepBest", clip=g.out("WithNan", images=scene(g, 1)))),
+        ("not a whole VGGT", lambda g: g.out("VigorLoadVggt", model_name="wrong.safetensors")),
+        ("does not fit", lambda g: g.out("VigorPickByRank", items=scene(g), order=g.out("VigorSeedList"))),
+        (
+            "has stages",
+            lambda g: g.out("VigorEstimateGeometry", clip=scene(g), reward_model=g.out("VigorEpipolarReward")),
+        ),
+    ]
+    for message, build in mistakes:
+        graph = server.graph()
+        with pytest.raises(NodeError, match=message):
+            server.see(graph, build(graph))
+
+
+def test_cancel_stops_a_ranking_and_the_next_run_works(server, render):
+    (server.input / "many").mkdir()
+    write_video(server.input / "many" / "0.mp4", render())
+    for index in range(1, 2000):
+        (server.input / "many" / f"{index}.mp4").hardlink_to(server.input / "many" / "0.mp4")
+    graph = server.graph()
+    rank = graph.add("VigorRankClips", clips=graph.out("VigorLoadClips", folder="many"))
+    pictures = server.base / "temp" / "vigor" / "scores"
+    before, prompt = set(pictures.glob("*")), server.queue(graph)
+    while set(pictures.glob("*")) == before and not server.call(f"/history/{prompt}"):
+        time.sleep(0.1)
+    server.call("/interrupt", {})
+    kind, message = server.wait(prompt)["status"]["messages"][-1]
+    assert (kind, message["node_id"]) == ("execution_interrupted", rank)
+    graph = server.graph()
+    assert server.see(graph, graph.out("VigorScoreClip", clip=scene(graph, scene=9)))[0][0]["status"] == "ok"
+
+
+def test_keep_best_remembers_takes_and_picks_across_a_restart(server):
+    def run(seed=None, **options):
+        graph = server.graph()
+        take = {} if seed is None else {"seed": graph.out("PrimitiveInt", value=seed)}
+        if take:
+            take["clip"] = graph.out("WithClock", images=scene(graph, 1, **options), fps=12)
+        keep = graph.add("VigorKeepBest", shot="../<b>kitchen", **take)
+        (best,), (best_seed,) = server.see(graph, (keep, 0), (keep, 1))
+        assert (best["fps"], best["audio"]["seconds"]) == (12, pytest.approx(1, abs=0.15))
+        return best_seed
+
+    assert [run(1, fault="warp"), run(2), run(3, fault="cut", fault_size=1), run(2)] == [1, 2, 2, 2]
+    route = "/vigor/takes?shot=../%3Cb%3Ekitchen"
+    server.call(route, {"take": server.call(route)["takes"][1]["id"]})
+    server.stop()
+    server.start()
+    assert [take["seed"] for take in server.call(route)["takes"]] == ["2", "1", "3"]
+    assert run() == 1
+    assert len(list((server.output / "vigor" / "shots").glob("*kitchen*/take-*.mp4"))) == 3

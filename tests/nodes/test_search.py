@@ -1,0 +1,174 @@
+"""The search, in a real ComfyUI on a tiny Wan and VAE. A user's reward stands in where only the order matters."""
+
+import json
+import time
+
+import numpy as np
+import pytest
+
+from support.comfyui import NodeError
+
+
+class Setup:
+    """The stock Causal-Forcing graph, ready for the stock sampler or for ours."""
+
+    def __init__(self, server, seed=3, block=1, image=False, length=13, width=64, lora=False, model=None, **start):
+        self.server, self.graph = server, server.graph()
+        out = self.graph.out
+        self.vae, self.reward = out("VAELoader", vae_name="wan.safetensors"), out("BrightnessReward")
+        model = model(self.graph) if model else out("UNETLoader", unet_name="wan_causal.safetensors")
+        model = out("LoraLoaderModelOnly", model=model, lora_name="wan.safetensors") if lora else model
+        size = {"width": width, "height": width * 3 // 4, "length": length}
+        latent = out("EmptyARVideoLatent", **size)
+        if image:
+            picture = self.graph.add("VigorRenderScene", frames=2), 1
+            node = self.graph.add("ARVideoI2V", model=model, vae=self.vae, start_image=picture, **size)
+            model, latent = (node, 0), (node, 1)
+        prompt = out("CLIPTextEncode", clip=out("TinyClip"), text="a hall")
+        self.shared = {
+            "model": model,
+            "positive": prompt,
+            "sigmas": out("BasicScheduler", model=model, scheduler="simple", steps=4),
+        }
+        self.seed, self.block, self.latent, self.options = seed, block, latent, start
+
+    def stock(self):
+        sampler = self.graph.out("SamplerARVideo", num_frame_per_block=self.block)
+        inputs = {"negative": self.shared["positive"], "sampler": sampler, "latent_image": self.latent}
+        return self.graph.out("SamplerCustom", noise_seed=self.seed, cfg=1.0, **self.shared, **inputs)
+
+    def start(self, **options):
+        inputs = {"vae": self.vae, "latent": self.latent, "seed": self.seed, "block_size": self.block}
+        return self.graph.out("VigorSearchStart", **self.shared, **inputs, **self.options, **options)
+
+    def step(self, name, beam, **options):
+        scores = {"reward_model": self.reward} if name in ("", "Score") else {}
+        return self.graph.out(f"VigorSearch{name}", beam=beam, **scores, **options)
+
+    def chain(self, beam, paths, children, rounds):
+        for _ in range(rounds):
+            beam = self.step("Keep", self.step("Score", self.step("Branch", beam, children=children)), paths=paths)
+        return beam
+
+    def finish(self, beam):
+        """The latent, frames, report and counts of calls."""
+        node = self.graph.add("VigorSearchFinish", beam=beam)
+        wires = (node, 0), (node, 1), (node, 2), self.graph.out("SearchMeter", after=(node, 2))
+        (latent,), (images,), (report,), (calls,) = self.server.see(self.graph, *wires)
+        return latent, images, json.loads(report), calls
+
+    def see(self, wire):
+        return self.server.see(self.graph, wire)[0][0]
+
+
+def meter(server, **options):
+    graph = server.graph()
+    return server.see(graph, graph.out("SearchMeter", **options))[0][0]
+
+
+@pytest.mark.parametrize(("block", "image", "length"), [(1, False, 13), (1, True, 13), (3, False, 21), (3, True, 25)])
+def test_a_budget_of_one_is_the_stock_sampler_and_streamed_frames_are_the_full_decode(server, block, image, length):
+    setup = Setup(server, block=block, image=image, length=length, lora=image)
+    stock = setup.stock()
+    expected, decoded = setup.see(stock), setup.see(setup.graph.out("VAEDecode", samples=stock, vae=setup.vae))
+    meter(server)
+    setup = Setup(server, block=block, image=image, length=length, lora=image)
+    latent, images, _, calls = setup.finish(setup.step("", setup.start(), method="beam", paths=1, children=1))
+    assert latent == expected
+    assert calls["Decoder3d"] == latent["shape"][2]  # Once for each latent frame, and never again for the result.
+    assert images["shape"] == decoded["shape"] == [length, 48, 64, 3]
+    np.testing.assert_allclose(images["sample"], decoded["sample"], atol=1e-4)
+
+
+def test_the_tiny_decoder_streams_its_full_decode_and_the_result_uses_the_full_vae(server):
+    setup = Setup(server, seed=4)
+    tiny, stock = setup.graph.out("VAELoader", vae_name="tiny.safetensors"), setup.stock()
+    small, full = (setup.graph.out("VAEDecode", samples=stock, vae=vae) for vae in (tiny, setup.vae))
+    whole = setup.see(setup.graph.out("VigorScoreClip", clip=small, reward_model=setup.reward))
+    _, images, report, _ = setup.finish(setup.step("", setup.start(scoring_vae=tiny), method="sos", paths=1))
+    assert report["reward"] == pytest.approx(whole["reward"], rel=1e-4)
+    assert images["sample"] == setup.see(full)["sample"]
+    setup.vae = tiny
+    streamed = setup.finish(setup.step("", setup.start(), children=1))[1]
+    np.testing.assert_allclose(streamed["sample"], setup.see(small)["sample"], atol=1e-4)
+
+
+def test_steps_equal_the_one_node_cost_the_same_and_replay(server):
+    meter(server)
+    node, steps, replay = (Setup(server, seed=5, length=17) for _ in range(3))
+    latent, images, report, calls = node.finish(node.step("", node.start(roots=2), method="beam", paths=2, children=2))
+    chained = steps.finish(steps.chain(steps.start(roots=2), 2, 2, rounds=4))
+    assert (chained[0], chained[1]["sample"], chained[2], chained[3]) == (latent, images["sample"], report, calls)
+    # Four candidates a block take four steps and one decode each. Only blocks that something grows from are committed.
+    assert (calls["Decoder3d"], calls["bytes"], calls["has_buffer"]) == (20, 0, False)
+    assert calls["CausalWanModel"] == 5 * 4 * 4 + 4 + 3 * 2
+    assert len(set(report["seed_path"].split())) > 1
+    again, _, _, calls = replay.finish(replay.start(seed_path=json.dumps(report)))
+    assert (again, calls["CausalWanModel"]) == (latent, 5 * 4 + 4)
+
+
+def test_forks_picks_and_rewinds_equal_a_fresh_replay_even_with_no_cache(server):
+    results = []
+    for budget in (2**31 - 1, 0):
+        meter(server, budget=budget)
+        setup = Setup(server, seed=6, image=True, length=17, seed_path=" " * bool(budget))
+        beam = setup.chain(setup.start(), 2, 2, rounds=2)
+        setup.finish(setup.step("", beam))  # Another use of the same beam must leave it as it was.
+        beam = setup.step("Keep", setup.step("Score", setup.step("Branch", beam, children=2)), pick=3)
+        beam = setup.step("", setup.step("Rewind", beam, keep_blocks=1), children=2, blocks=2)
+        latent, images, report, _ = setup.finish(beam)
+        results.append((latent, images["sample"], report))
+    assert results[0] == results[1]
+    replay = Setup(server, seed=99, image=True, length=17)
+    assert replay.finish(replay.start(seed_path=report["seed_path"]))[0] == latent
+
+
+def test_changing_a_late_node_reuses_the_earlier_ones(server):
+    for children in (2, 3):
+        setup = Setup(server, seed=7, image=True)
+        early = setup.step("", setup.start(), children=4, blocks=2)
+        calls = setup.finish(setup.step("", early, children=children))[3]
+    assert calls["CausalWanModel"] == 3 + 3 * 4  # Three commits to replay the prefix, then the last block's children.
+
+
+@pytest.mark.parametrize(("kind", "block"), [("frame-wise", 1), ("chunk-wise", 3)])
+def test_upstream_checkpoints_load_as_causal(server, kind, block):
+    file = f"{kind.replace('-', '')}.pt"
+    ours = Setup(
+        server, block=block, length=21, model=lambda g: g.out("VigorLoadCausalForcing", model_name=file, kind=kind)
+    )
+    stock = Setup(server, block=block, length=21)
+    assert ours.finish(ours.start())[0] == stock.see(stock.stock())
+    assert ours.see((ours.shared["model"][0], 1)) == block
+
+
+@pytest.mark.parametrize(
+    ("message", "options"),
+    [
+        ("not causal.*best-of-N", {"model": lambda g: g.out("UNETLoader", unet_name="wan_t2v.safetensors")}),
+        ("Use 9 or 21", {"block": 3}),
+        ("needs .* GB", {"width": 8192, "length": 13}),
+        ("is not a seed", {"seed_path": "12 x"}),
+        ("4 missing", {"model": lambda g: g.out("VigorLoadCausalForcing", model_name="partial.pt")}),
+        ("has no generator", {"model": lambda g: g.out("VigorLoadCausalForcing", model_name="wan_t2v.safetensors")}),
+    ],
+)
+def test_what_cannot_be_searched_is_refused_before_any_work(server, message, options):
+    meter(server)
+    setup = Setup(server, **options)
+    with pytest.raises(NodeError, match=message):
+        setup.finish(setup.start())
+    assert "CausalWanModel" not in meter(server)
+
+
+def test_cancel_frees_the_caches(server):
+    setup = Setup(server, seed=8, length=401)
+    setup.graph.add("Probe", value=setup.step("", setup.start(), children=64))
+    pictures = server.base / "temp" / "vigor" / "search"
+    before, prompt = set(pictures.glob("*")), server.queue(setup.graph)
+    while set(pictures.glob("*")) == before and not server.call(f"/history/{prompt}"):
+        time.sleep(0.05)
+    server.call("/interrupt", {})
+    assert server.wait(prompt)["status"]["messages"][-1][0] == "execution_interrupted"
+    after = meter(server)
+    assert (after["CausalWanModel"] > 0, after["bytes"], after["has_buffer"]) == (True, 0, False)

@@ -1,0 +1,153 @@
+"""The bundled workflows, help pages and panels, in ComfyUI's own front end."""
+
+import json
+from itertools import combinations
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect
+
+from support.browser import front_end, load, run
+from support.comfyui import PACK, ROOT, NodeError
+from support.workflows import WORKFLOWS, add_user_files, shrink, workflow
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="class")
+def page(server, _browser_installed, request):
+    add_user_files(server)
+    with front_end(server, vue_nodes=request.cls.vue_nodes) as opened:
+        yield opened
+        assert opened.errors == []
+
+
+def test_every_node_has_tooltips_and_a_help_page(server):
+    ours = {name: node for name, node in server.definitions.items() if PACK in node["python_module"]}
+    assert set(ours) == {path.stem for path in (ROOT / "web" / "docs").glob("*.md")}
+    for name, node in ours.items():
+        assert name.startswith("Vigor")
+        assert node["category"].startswith("VIGOR/")
+        inputs = {**node["input"].get("required", {}), **node["input"].get("optional", {})}
+        assert all(options["tooltip"] for _, options in inputs.values())
+        assert all(node["output_tooltips"])
+
+
+@pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.stem)
+def test_a_workflow_is_listed_with_a_thumbnail_a_note_and_no_overlap(path, server):
+    assert path.stem in server.call("/workflow_templates")[PACK]
+    assert path.with_suffix(".jpg").is_file()
+    nodes = json.loads(path.read_text(encoding="utf-8"))["nodes"]
+    assert any(node["type"] == "MarkdownNote" for node in nodes)
+    for a, b in combinations(nodes, 2):
+        assert any(x["pos"][i] + x["size"][i] + 30 * i <= y["pos"][i] for x, y in ((a, b), (b, a)) for i in (0, 1))
+
+
+def expect_picture(page):
+    """The panel shows a picture that the server really has."""
+    picture = page.locator(".vigor-picture")
+    expect(picture).to_be_attached()
+    assert (
+        page.request.get(page.url.split("#")[0].rstrip("/") + picture.locator("image").get_attribute("href")).body()[:2]
+        == b"\xff\xd8"
+    )
+
+
+class Panels:
+    def test_start_here(self, page, server):
+        load(page, workflow(1))
+        run(page, server)
+        rows = page.locator(".vigor tbody tr")
+        expect(rows.locator("td:nth-child(2)")).to_have_text(["clip 2", "clip 1", "clip 3"])
+        rows.last.click()
+        expect(page.locator(".vigor-words")).to_contain_text("It vanishes across the picture")
+        page.locator(".vigor input[type=range]").fill("9")
+        expect(page.locator(".vigor")).to_contain_text("frame 48, 3.0 s")
+        page.get_by_role("button", name="errors", exact=True).click()
+        expect(page.locator(".vigor")).to_contain_text("Blue 0 px")
+        assert len(page.locator(".vigor polyline").get_attribute("points").split()) > 5
+        expect_picture(page)
+
+    def test_keep_best_with_wan_2_2(self, page, server):
+        shot = f"<img src=x onerror=alert(1)> {self.vue_nodes}"
+        graph = workflow(5)
+        next(node for node in graph["nodes"] if node["type"] == "VigorKeepBest")["widgets_values"][0] = shot
+        load(page, graph)
+        expect(page.locator(".vigor")).to_contain_text("No takes yet")
+        for _ in range(2):
+            run(page, server, shrink)
+        load(page, graph)  # The leaderboard comes from disk, with no run.
+        page.evaluate("app.canvas.centerOnNode(app.graph.nodes.find(node => node.type == 'VigorKeepBest'))")
+        expect(page.locator(".vigor video")).to_have_count(2)
+        page.wait_for_function("[...document.querySelectorAll('.vigor video')].every(video => video.videoWidth == 64)")
+        page.get_by_role("button", name="Keep this one").click()
+        board = server.call(f"/vigor/takes?shot={quote(shot)}")
+        expect(page.locator(".vigor figcaption").first).to_have_text(f"your pick · seed {board['takes'][1]['seed']}")
+
+
+class TestVueNodes(Panels):
+    vue_nodes = True
+
+
+class TestClassicCanvas(Panels):
+    vue_nodes = False
+
+    def show_panel(self, page):
+        page.evaluate(
+            "app.canvas.centerOnNode(app.graph.nodes.find(n => n.widgets?.some(w => w.name == 'vigor_panel')))"
+        )
+        expect_picture(page)
+
+    def test_score_a_video_with_vggt(self, page, server):
+        load(page, workflow(2))
+        run(page, server, shrink)
+        self.show_panel(page)
+        expect(page.locator(".vigor [title^='vggt (tiny']")).to_contain_text("error")
+        heatmap = "app.graph.nodes.find(node => node.type == 'VigorAttentionHeatmap')"
+        page.wait_for_function(f"(app.canvas.centerOnNode({heatmap}), {heatmap}.imgs?.length == 10)", polling=500)
+
+    @pytest.mark.parametrize(("number", "candidates"), [(7, 8), (8, 4), (9, 6), (10, 9)])
+    def test_a_search_draws_its_tree(self, page, server, number, candidates):
+        load(page, workflow(number))
+        page.evaluate("window.grown = 0; app.api.addEventListener('vigor.tree', () => grown++)")
+        outputs = run(page, server, shrink).values()
+        assert any(output.get("images", [{}])[0].get("filename", "").startswith("search") for output in outputs)
+        page.evaluate(
+            "app.canvas.centerOnNode(app.graph.nodes.findLast(n => n.widgets?.some(w => w.name == 'vigor_panel')))"
+        )
+        panel = page.locator(".vigor").last
+        expect(panel.locator("circle")).to_have_count(candidates)
+        expect(panel.locator("circle.vigor-winning").first).to_be_attached()
+        assert page.evaluate("grown") > candidates
+        panel.locator("circle").first.dispatch_event("pointerenter")
+        expect(panel.locator(".vigor-preview")).to_contain_text("seed")
+        expect(panel.locator(".vigor-preview img")).to_have_js_property("naturalWidth", 259)
+
+    def test_rank_a_folder_keeps_names_as_text(self, page, server):
+        name = "<img src=x onerror=alert(1)> 🎬.mp4"
+        (server.output / "video" / "warped.mp4").rename(server.output / "video" / name)
+        load(page, workflow(3))
+        run(page, server)
+        self.show_panel(page)
+        expect(page.locator(".vigor tbody td:nth-child(2)")).to_have_text(["sound.mp4", name])
+
+    def test_best_of_n_with_wan_2_1(self, page, server):
+        load(page, workflow(4))
+        outputs = run(page, server, shrink).values()
+        self.show_panel(page)
+        expect(page.locator(".vigor tbody tr")).to_have_count(4)
+        assert any(output.get("images", [{}])[0].get("filename", "").startswith("best") for output in outputs)
+
+    def test_the_ltx_workflow_fits_the_servers_node_definitions(self, page, server):
+        """No tiny LTX is practical. With empty files for its models, the server checks every input and wire."""
+        graph = workflow(6)
+        for model in (model for node in graph["nodes"] for model in node["properties"].get("models", [])):
+            (server.base / "models" / model["directory"]).mkdir(exist_ok=True)
+            (server.base / "models" / model["directory"] / model["name"]).touch()
+        load(page, graph)
+        prompt = page.evaluate("app.graphToPrompt()")["output"]
+        with pytest.raises(NodeError, match=r"safetensors|header|corrupt"):
+            server.wait(server.queue(prompt))
+        kinds = {node["class_type"]: node["inputs"] for node in prompt.values()}
+        upscaled = prompt[kinds["LTXVLatentUpsampler"]["samples"][0]]["inputs"]["av_latent"]
+        assert prompt[upscaled[0]]["class_type"] == "VigorPickByRank"

@@ -1,0 +1,48 @@
+"""Windows and the cumulative reward, with the real classic reward on rendered scenes."""
+
+from dataclasses import dataclass, field, replace
+
+import pytest
+from scene_generator import SceneGenerator
+
+from vigor_core import ClassicBackend, PointwiseReward, Scene
+from vigor_core.search import steps
+from vigor_core.search.generator import Layout
+from vigor_core.search.scoring import Scorer
+
+SOUND, SLOW, STILL, WARPED, CUT = range(5)
+
+
+class Scripted(SceneGenerator):
+    def frames(self, block, progress):
+        elsewhere = replace(self, scene=Scene(9), _frames={})
+        return SceneGenerator.frames(elsewhere if block.seed == CUT else self, block, progress)
+
+
+def rewards(*seed_paths, model=PointwiseReward(), layout=Layout(5, given=1, stride=2), window=3):
+    script = {SLOW: (0.3, 0), STILL: (0, 0), WARPED: (1, 0.5)}
+    generator = Scripted(Scene(2), "orbit", layout, lambda seed, index: script.get(seed, (1, 0)))
+    beams = (steps.start(generator, 0, seed_path=path) for path in seed_paths)
+    return [steps.search(beam, Scorer(model, window), "sop", 1, 1).paths[0].reward for beam in beams]
+
+
+def test_a_path_cannot_win_by_slowing_stopping_or_cutting():
+    sound, *others = rewards(*([SOUND, SOUND, late, late] for late in (SOUND, SLOW, STILL, WARPED, CUT)), [STILL] * 4)
+    assert sound > 0.7
+    assert max(others) < sound - 0.05
+    assert others[-1] == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_window_spans_its_latent_frames_from_an_early_anchor():
+    @dataclass(frozen=True)
+    class Spy(ClassicBackend):
+        seen: list = field(default_factory=list)
+
+        def estimate(self, window, progress):
+            self.seen.append(([frame.index for frame in window.key_frames], window.references))
+            return super().estimate(window, progress)
+
+    spy = Spy()
+    rewards([SOUND] * 7, [WARPED] * 7, model=PointwiseReward(spy), layout=Layout(8, 1, 1, 2), window=7)
+    assert spy.seen[:7] == spy.seen[7:]
+    assert (spy.seen[0], spy.seen[6]) == (([0, 2], (0, 1)), ([2, 4, 6, 10, 12, 14], (0, 5)))

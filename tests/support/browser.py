@@ -1,0 +1,62 @@
+"""ComfyUI's own front end in headless Chromium."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+FLAGS = [
+    "--enable-unsafe-swiftshader",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+]
+
+
+def chromium():
+    return os.environ.get("CHROMIUM") or next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+
+
+@contextmanager
+def front_end(server, vue_nodes=False, theme="dark"):
+    """A page with ComfyUI ready. `page.errors` collects the exceptions of our own scripts."""
+    settings = {"Comfy.TutorialCompleted": True, "Comfy.VueNodes.Enabled": vue_nodes, "Comfy.ColorPalette": theme}
+    server.call("/api/settings", {**settings, "Comfy.Minimap.Visible": False})
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium(), args=FLAGS)
+        page = browser.new_page(viewport={"width": 1920, "height": 1100})
+        page.errors = []
+        page.on("pageerror", lambda error: "/extensions/" in (error.stack or "") and page.errors.append(error))
+        page.route(lambda url: not url.startswith(server.url), lambda route: route.abort())
+        page.goto(server.url)
+        page.wait_for_function(
+            "!!(window.app?.vueAppReady && window.LiteGraph?.registered_node_types.VigorScoreClip)", timeout=120_000
+        )
+        page.wait_for_timeout(1000)
+        yield page
+        browser.close()
+
+
+def load(page, workflow):
+    page.evaluate("workflow => app.loadGraphData(workflow)", workflow)
+    page.keyboard.press("Escape")
+
+
+def run(page, server, edit=lambda prompt: None):
+    """Press Run, with `edit` changing the prompt on its way. Returns the outputs."""
+
+    def forward(route):
+        body = route.request.post_data_json
+        edit(body["prompt"])
+        route.continue_(post_data=body)
+
+    page.route("**/api/prompt", lambda route: forward(route) if route.request.method == "POST" else route.continue_())
+    with page.expect_response(lambda response: response.request.method == "POST" and "/prompt" in response.url) as sent:
+        page.evaluate("app.queuePrompt(0)")
+    page.unroute("**/api/prompt")
+    answer = sent.value.json()
+    assert not answer.get("node_errors"), answer
+    return server.wait(answer["prompt_id"])["outputs"]

@@ -1,0 +1,127 @@
+"""A second node pack for the test ComfyUI: stand-ins, probes, and a user's own reward."""
+
+import json
+import sys
+from collections import Counter
+from fractions import Fraction
+
+import comfy.model_management
+import torch
+from comfy_api.latest import InputImpl, Types
+
+CALLS = Counter()
+
+
+class TinyClip:
+    """Drives the stock text node without a text encoder."""
+
+    RETURN_TYPES, FUNCTION = ("CLIP",), "run"
+    INPUT_TYPES = classmethod(lambda cls: {"required": {}})
+
+    def run(self):
+        return (self,)
+
+    def tokenize(self, text):
+        return sum(text.encode())
+
+    def encode_from_tokens_scheduled(self, tokens):
+        return [[torch.randn(1, 6, 32, generator=torch.Generator().manual_seed(tokens)), {"pooled_output": None}]]
+
+
+class Probe:
+    """Reports a list of anything as JSON."""
+
+    RETURN_TYPES, FUNCTION, OUTPUT_NODE, INPUT_IS_LIST = (), "run", True, True
+    INPUT_TYPES = classmethod(lambda cls: {"required": {"value": ("*",)}})
+
+    def run(self, value):
+        return {"ui": {"seen": [json.dumps(self.describe(item)) for item in value]}}
+
+    def describe(self, item):
+        if isinstance(item, torch.Tensor):
+            means = item.flatten(1).mean(1).tolist() if item.ndim > 1 else item.tolist()
+            sample = item.flatten()[:: item.numel() // 2000 + 1].tolist()
+            return {"id": id(item), "shape": list(item.shape), "means": means, "sample": sample}
+        if hasattr(item, "get_components"):
+            parts = item.get_components()
+            audio = parts.audio and parts.audio["waveform"][0, 0]
+            seconds = parts.audio and len(audio) / parts.audio["sample_rate"]
+            heard = parts.audio and {"seconds": seconds, "start": audio[40:200].mean().item()}
+            return {**self.describe(parts.images), "id": id(item), "fps": float(parts.frame_rate), "audio": heard}
+        if isinstance(item, dict) and "samples" in item:
+            return {"shape": list(item["samples"].shape), "values": item["samples"].flatten().tolist()}
+        return item.as_dict() if hasattr(item, "as_dict") else item
+
+
+class LoadedModels:
+    """The number of parameters of each model that ComfyUI's memory manager holds."""
+
+    RETURN_TYPES, FUNCTION = ("*",), "run"
+    INPUT_TYPES = classmethod(lambda cls: {"required": {"after": ("*",)}})
+
+    def run(self, after):
+        return ([sum(p.numel() for p in held.model.parameters()) for held in comfy.model_management.loaded_models()],)
+
+
+class WithClock:
+    """A video whose sound, at each moment, has the value of a tenth of the time in seconds."""
+
+    RETURN_TYPES, FUNCTION = ("VIDEO",), "run"
+    INPUT_TYPES = classmethod(lambda cls: {"required": {"images": ("IMAGE",), "fps": ("INT",)}})
+
+    def run(self, images, fps):
+        audio = {"waveform": torch.arange(len(images) * 8000 // fps)[None, None] / 80000, "sample_rate": 8000}
+        return (InputImpl.VideoFromComponents(Types.VideoComponents(images, Fraction(fps), audio)),)
+
+
+class WithNan:
+    RETURN_TYPES, FUNCTION = ("IMAGE",), "run"
+    INPUT_TYPES = classmethod(lambda cls: {"required": {"images": ("IMAGE",)}})
+
+    def run(self, images):
+        return (images.index_fill(0, torch.tensor([3]), float("nan")),)
+
+
+class BrightnessReward:
+    """The example in docs/scoring.md."""
+
+    RETURN_TYPES, FUNCTION = ("VIGOR_REWARD",), "run"
+    INPUT_TYPES = classmethod(lambda cls: {"required": {}})
+
+    def run(self):
+        def brightness(frames):
+            return frames.mean() / 255
+
+        return (brightness,)
+
+
+class SearchMeter:
+    """Counts the generator's and the decoder's calls since it last ran, and sets the size of the search cache."""
+
+    RETURN_TYPES, FUNCTION = ("*",), "run"
+    INPUT_TYPES = classmethod(
+        lambda cls: {
+            "required": {"budget": ("INT", {"default": 2**31 - 1, "max": 2**31})},
+            "optional": {"after": ("*",)},
+        }
+    )
+    IS_CHANGED = classmethod(lambda cls, **inputs: float("nan"))
+
+    def run(self, budget, after=None):
+        cache = next(module for name, module in sys.modules.items() if name.endswith("host.search_cache")).CACHE
+        cache.budget = lambda: budget
+        counts = {**CALLS, "bytes": cache.size, "has_buffer": cache.buffer is not None}
+        CALLS.clear()
+        return (counts,)
+
+
+def count_calls(module, inputs):
+    if type(module).__name__ in ("CausalWanModel", "Decoder3d"):
+        CALLS[type(module).__name__] += 1
+
+
+torch.nn.modules.module.register_module_forward_pre_hook(count_calls)
+
+NODE_CLASS_MAPPINGS = {
+    node.__name__: node for node in (TinyClip, Probe, LoadedModels, WithClock, WithNan, BrightnessReward, SearchMeter)
+}

@@ -1,0 +1,56 @@
+"""Run the bundled workflows with tiny models in place of the large ones."""
+
+import json
+
+from PIL import Image
+
+from vigor_core import Fault, Shot
+from vigor_core.video.encode import write_video
+
+from .comfyui import ROOT
+
+WORKFLOWS = sorted((ROOT / "workflows").glob("*.json"))
+
+
+def workflow(number):
+    return json.loads(
+        next(path for path in WORKFLOWS if path.name.startswith(f"{number} ")).read_text(encoding="utf-8")
+    )
+
+
+def add_user_files(server):
+    """What a user would supply: a video, a start image, and a folder of clips."""
+    (server.output / "video").mkdir(exist_ok=True)
+    for name, fault in (("sound", Fault()), ("warped", Fault("warp", 0.5))):
+        frames = Shot(fault=fault, frames=12).render()
+        write_video(server.output / "video" / f"{name}.mp4", frames)
+    write_video(server.input / "room.mp4", frames)
+    Image.fromarray(frames[0]).save(server.input / "example.png")
+
+
+def shrink(prompt):
+    """Change only model files and sizes. The wiring stays as shipped."""
+    kinds = {node["class_type"] for node in prompt.values()}
+    model = "wan_causal" if "VigorSearchStart" in kinds else "wan_i2v" if "WanImageToVideo" in kinds else "wan_t2v"
+    small = {"width": 64, "height": 48, "length": 9}
+    changes = {
+        "UNETLoader": {"unet_name": f"{model}.safetensors"},
+        "LoraLoaderModelOnly": {"lora_name": "wan.safetensors"},
+        "VAELoader": {"vae_name": "wan.safetensors"},
+        "VigorLoadVggt": {"model_name": "tiny.safetensors"},
+        "LoadVideo": {"file": "room.mp4"},
+        "KSampler": {"steps": 2},
+        "EmptyHunyuanLatentVideo": small,
+        "WanImageToVideo": small,
+        "ARVideoI2V": small,
+        "EmptyARVideoLatent": {**small, "length": 13},
+    }
+    for node in prompt.values():
+        tiny = node["inputs"].get("vae_name", "").startswith("lighttae")
+        node["inputs"].update({"vae_name": "tiny.safetensors"} if tiny else changes.get(node["class_type"], {}))
+        if node["class_type"] == "VigorSearchBranch":
+            node["inputs"]["blocks"] = 1
+        if node["class_type"] == "VigorSearchRewind":
+            node["inputs"]["keep_blocks"] = 2
+        if node["class_type"] == "CLIPLoader":
+            node.update(class_type="TinyClip", inputs={})

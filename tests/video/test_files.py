@@ -1,0 +1,154 @@
+"""Files as users have them give the clean file's frames, or a message that names the cause."""
+
+import shutil
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from vigor_core import Clip, PointwiseReward, VigorError
+from vigor_core.video.encode import write_video
+from vigor_core.video.paths import clip_paths
+from vigor_core.video.sources import MAX_FRAMES
+
+
+def encode(path, frames, codec="libx264", pixels="yuv420p", times=None, rotation=0, aspect=None, **options):
+    flags = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
+    with av.open(str(path), "w", options=flags) as container:
+        stream = container.add_stream(codec, rate=16, options={"crf": "14", **options})
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.pix_fmt, stream.codec_context.time_base = pixels, Fraction(1, 160)
+        if rotation:
+            stream.set_display_rotation(rotation)
+        if aspect:
+            stream.codec_context.sample_aspect_ratio = aspect
+        for index, rgb in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")
+            frame.pts = 10 * index if times is None else int(times[index])
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+
+def animate(path, frames, **options):
+    first, *rest = map(Image.fromarray, frames)
+    first.save(path, save_all=True, append_images=rest, duration=62, **options)
+
+
+def number(path, frames):
+    path.mkdir()
+    (path / "._1.png").write_bytes(b"left by macOS")
+    for index, frame in enumerate(frames, 1):
+        Image.fromarray(frame).save(path / f"{index}.PNG", compress_level=1)
+
+
+def padded(frames, rows, columns):
+    return np.pad(frames, ((0, 0), (rows, rows), (columns, columns), (0, 0)))
+
+
+FORMS = {
+    "phone.MOV": lambda path, frames: encode(path, np.rot90(frames, 1, (1, 2)), rotation=-90),
+    "variable rate.mp4": lambda path, frames: encode(path, frames, times=np.cumsum([5, 20, 9, 30] * len(frames))),
+    "doubled.mp4": lambda path, frames: encode(path, frames.repeat(2, axis=0), crf="20"),
+    "ten bit.mp4": lambda path, frames: encode(path, frames, "libx265", "yuv420p10le", preset="ultrafast"),
+    "alpha.webm": lambda path, frames: encode(path, frames, "libvpx-vp9", "yuva420p", deadline="realtime", b="0"),
+    "comfy.webp": lambda path, frames: animate(path, frames, quality=90, method=0),
+    "palette.gif": animate,
+    "letterbox.mp4": lambda path, frames: encode(path, padded(frames, 48, 0)),
+    "pillarbox.mp4": lambda path, frames: encode(path, padded(frames, 0, 90)),
+    "odd size.mkv": lambda path, frames: encode(path, [cv2.resize(f, (777, 441)) for f in frames], pixels="yuv444p"),
+    "anamorphic.mp4": lambda path, frames: encode(path, frames.repeat(2, axis=1), aspect=Fraction(2)),
+    "frames": number,
+    "部屋 %03d: take 🎬.MP4": lambda path, frames: write_video(path, frames),
+}
+
+
+@pytest.fixture(scope="module")
+def clean(render, score):
+    return render(count=19), score(render(count=19))
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_a_users_file_scores_as_the_clean_one(name, clean, tmp_path):
+    frames, expected = clean
+    FORMS[name](tmp_path / name, frames)
+    (path,) = clip_paths(tmp_path)
+    read = np.stack([frame.rgb for frame in Clip.open(path).frames()])
+    assert read.shape == frames.shape
+    assert np.abs(read.astype(int) - frames).mean() < 4
+    found = PointwiseReward().score(Clip.open(path))
+    assert (found.status, found.breaks) == ("ok", ())
+    assert found.reward == pytest.approx(expected.reward, abs=0.05)
+
+
+def cut_off(path, frames):
+    (animate if path.suffix in (".gif", ".webp") else encode)(path, frames)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+
+
+def mixed_sizes(path, frames):
+    number(path, [frames[0], frames[1][:200]])
+
+
+BROKEN = {
+    "empty.mp4": (lambda path, frames: path.touch(), "is empty"),
+    "notes.mp4": (lambda path, frames: path.write_text("no video here\n" * 99), "not a video"),
+    "notes.txt": (lambda path, frames: path.write_text("no video here\n" * 999), "not a video"),
+    "notes.webp": (lambda path, frames: path.write_text("no image here"), "not an image"),
+    "playlist.mp4": (lambda path, frames: path.write_text("ffconcat version 1.0\nfile other.mp4\n"), "not a video"),
+    "one.mp4": (lambda path, frames: encode(path, frames[:1]), "one frame"),
+    "one.png": (lambda path, frames: Image.fromarray(frames[0]).save(path), "one frame"),
+    "cut.mp4": (cut_off, "cut off"),
+    "cut.mov": (cut_off, "cut off"),
+    "cut.mkv": (cut_off, "cut off"),
+    "cut.gif": (cut_off, "cut off"),
+    "cut.webp": (cut_off, "cut off"),
+    "tiny.mp4": (lambda path, frames: encode(path, frames[:, :16, :16]), "16x16"),
+    "missing.mp4": (lambda path, frames: None, "no such file"),
+    "nothing": (lambda path, frames: path.mkdir(), "no videos and no frames"),
+    "mixed": (mixed_sizes, "differ in size"),
+}
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_a_broken_file_is_named_with_its_cause(name, clean, tmp_path):
+    make, cause = BROKEN[name]
+    encode(tmp_path / "other.mp4", clean[0][:3])
+    make(tmp_path / name, clean[0])
+    with pytest.raises(VigorError, match=f"{name}.*{cause}"):
+        list(Clip.open(tmp_path / name).frames())
+
+
+def test_nan_pixels_are_refused(clean):
+    frames = clean[0][:4] / 255
+    frames[2, 5, 5] = np.nan
+    with pytest.raises(VigorError, match="frame 2 has NaN"):
+        list(Clip.from_array(frames).frames())
+
+
+def test_too_long_a_clip_is_refused_before_any_frame_is_read(clean):
+    calls = []
+    with pytest.raises(VigorError, match="36,000 frames"):
+        next(Clip.from_array(np.broadcast_to(clean[0][0], (MAX_FRAMES + 1, 294, 518, 3))).frames(calls.append))
+    assert calls == []
+
+
+def test_portrait_clips_are_whole(clean):
+    upright = np.rot90(clean[0][:2], 1, (1, 2))
+    assert np.array_equal(next(Clip.from_array(upright).frames()).rgb, upright[0])
+
+
+def test_a_dark_sky_or_a_fade_is_no_bar(clean):
+    night = clean[0][:4].copy()
+    night[:, :80] = 0
+    night[0] = 0
+    assert np.array_equal(list(Clip.from_array(night).frames())[1].rgb, night[1])
+
+
+def test_videos_in_a_folder_come_in_natural_order_without_their_thumbnails(clean, tmp_path):
+    encode(tmp_path / "take 10.mp4", clean[0][:2])
+    shutil.copy(tmp_path / "take 10.mp4", tmp_path / "Take 2.MP4")
+    Image.fromarray(clean[0][0]).save(tmp_path / "take 10.webp")
+    assert [path.name for path in clip_paths(tmp_path)] == ["Take 2.MP4", "take 10.mp4"]

@@ -1,0 +1,103 @@
+"""The state of a search. Everything here is immutable, so any step can be run again or forked."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..reward.rules import view_credit
+from ..seeds import derived_seed
+from .generator import Block, Generator
+
+LEAST_SOUNDNESS = 0.01
+"""What an unscorable window adds. It loses to any other, and the search goes on."""
+
+
+@dataclass(frozen=True)
+class Mark:
+    """What one scoring added to a path."""
+
+    blocks: int
+    """The path's length when it was scored."""
+    share: float
+    """Of the whole clip: the part that this mark is the first to cover."""
+    soundness: float
+    motion: float | None
+    """Pixels by which the view changed over that part. None where the reward already weighs motion itself."""
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    plan: tuple[int, ...]
+    """A seed for each block of the clip: those that it used, then those that its first child will."""
+    tip: Block | None = None
+    marks: tuple[Mark, ...] = ()
+
+    @property
+    def blocks(self) -> int:
+        return 0 if self.tip is None else self.tip.index + 1
+
+    @property
+    def scored_blocks(self) -> int:
+        return self.marks[-1].blocks if self.marks else 0
+
+    @property
+    def pace(self) -> float | None:
+        """The motion that the whole clip would have at the path's speed so far."""
+        moving = [(mark.motion, mark.share) for mark in self.marks if mark.motion is not None]
+        return sum(motion for motion, _ in moving) / sum(share for _, share in moving) if moving else None
+
+    @property
+    def view(self) -> float:
+        return 1.0 if self.pace is None else view_credit(self.pace)
+
+    @property
+    def reward(self) -> float:
+        """The cumulative reward, by which paths are both pruned and finally picked. 0 before any scoring."""
+        if not self.marks:
+            return 0.0
+        logs = np.log([mark.soundness for mark in self.marks])
+        return float(np.exp(np.average(logs, weights=[mark.share for mark in self.marks]))) * self.view
+
+    def id_at(self, blocks: int) -> str:
+        """Names the path's first so many blocks."""
+        return f"{derived_seed(*self.plan[:blocks]):x}"
+
+    def reseeded(self, start: int, stop: int, salt: str) -> "Path":
+        """With a new seed for these blocks. It is a hash, since neighbouring seeds share noise."""
+        seed = derived_seed(*self.plan[: start + 1], salt)
+        return replace(self, plan=(*self.plan[:start], *[seed] * (stop - start), *self.plan[stop:]))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A scored path, as the tree shows it."""
+
+    id: str
+    parent: str | None
+    blocks: int
+    seed: int
+    reward: float
+    status: str
+    thumbnail: bytes
+    """A JPEG of its last frame."""
+
+
+@dataclass(frozen=True, eq=False)
+class Beam:
+    generator: Generator
+    paths: tuple[Path, ...]
+    """All of one length."""
+    parents: tuple[Path, ...] = ()
+    """What the paths branched from, until they are pruned."""
+    tree: tuple[Candidate, ...] = ()
+    """Every candidate that was scored on the way here."""
+    model: str | None = None
+    """The name of the reward model that scored last."""
+
+    @property
+    def blocks(self) -> int:
+        return self.paths[0].blocks
+
+    @property
+    def remaining(self) -> int:
+        return self.generator.layout.blocks - self.blocks

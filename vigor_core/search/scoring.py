@@ -1,0 +1,79 @@
+"""Score the newest part of a path, in a sliding window (Eq. 11) or as a whole clip (Eq. 10)."""
+
+from dataclasses import dataclass, replace
+
+from ..errors import VigorError
+from ..progress import Progress, in_turn, portion
+from ..reward.models import RewardModel
+from ..reward.pointwise import PointwiseReward
+from ..reward.score import Score
+from ..video.clip import Clip, Frame
+from ..video.windows import Window, spread
+from .beam import LEAST_SOUNDNESS, Mark, Path
+from .generator import Generator
+
+DEFAULT_WINDOW = 6
+WHOLE_CLIP = 0
+_KEY_FRAMES, _REFERENCES, _POINTS = 6, 2, 512
+_SLOW = 4.0  # Pixels over a whole clip. Differences in pace below this are noise.
+
+
+@dataclass(frozen=True)
+class Scorer:
+    model: RewardModel
+    window: int = DEFAULT_WINDOW
+    """In latent frames, the newest included. It grows to cover whatever has not been scored."""
+
+    def __post_init__(self) -> None:
+        if self.window != WHOLE_CLIP and self.window < 2:
+            raise VigorError("A window needs at least 2 latent frames. Use 0 for the whole clip.")
+
+    def scored(self, generator: Generator, path: Path, progress: Progress) -> tuple[Path, Score, Frame]:
+        """The path with one more mark, the score behind that mark, and the path's last frame."""
+        layout = generator.layout
+        end = layout.end(path.blocks)
+        known = layout.end(path.scored_blocks) if path.marks and self.window != WHOLE_CLIP else 1
+        anchor = 0 if self.window == WHOLE_CLIP else max(min(end - self.window, known - 1), 0)
+        frames = _frames_from(generator, path, anchor, portion(progress, 0, 0.3))
+        share, progress = (end - known) / (layout.latent_frames - 1), portion(progress, 0.3, 1)
+
+        if self.window == WHOLE_CLIP or not isinstance(self.model, PointwiseReward):
+            score = self.model.score(Clip.from_array([frame.rgb for frame in frames]), progress)
+        else:
+            score = _score_window(self.model, frames, layout.stride, progress)
+        if self.window == WHOLE_CLIP:
+            # Exactly what Score Clip would rank by. An unscorable clip's 0 has no logarithm.
+            return replace(path, marks=(Mark(path.blocks, share, max(score.reward, 1e-9), None),)), score, frames[-1]
+
+        soundness, motion = score.reward, None
+        if isinstance(self.model, PointwiseReward) and self.model.ranking == "careful":
+            # Motion is judged over the whole path, not by how far one short window gets.
+            soundness /= score.measures["view"]
+            seen = (score.motion or 0.0) * (score.status != "unscorable")
+            pace = seen * (layout.latent_frames - 1) / (end - 1 - anchor)
+            # Slower frames are easier to keep sound, so a window that falls behind its path's pace pays for it.
+            soundness *= min((pace + _SLOW) / ((path.pace or 0.0) + _SLOW), 1.0) ** 0.5
+            motion = pace * share
+        mark = Mark(path.blocks, share, max(min(soundness, 1.0), LEAST_SOUNDNESS), motion)
+        return replace(path, marks=(*path.marks, mark)), score, frames[-1]
+
+
+def _frames_from(generator: Generator, path: Path, anchor: int, progress: Progress) -> list[Frame]:
+    """From the last video frame of the latent frame `anchor` to the path's end."""
+    layout = generator.layout
+    blocks = [block for block in path.tip.chain() if layout.end(block.index + 1) > anchor] if path.tip else []
+    frames = [frame for block, step in in_turn(blocks, progress) for frame in generator.frames(block, step)]
+    return [frame for frame in frames if frame.index >= anchor * layout.stride]
+
+
+def _score_window(model: PointwiseReward, frames: list[Frame], stride: int, progress: Progress) -> Score:
+    """Key frames depend on the window's length alone, so siblings are judged on the same ones.
+
+    Each is the last frame of a latent frame, so that the next window finds most of their DINO tokens ready.
+    """
+    latent_frames = (len(frames) - 1) // stride + 1
+    keys = tuple(position * stride for position in spread(latent_frames - 1, min(_KEY_FRAMES, latent_frames)))
+    # The anchor shows what the new frames did to the scene. The last frame shows what they made up.
+    references = spread(len(keys) - 1, len(keys) if model.preset == "paper" else _REFERENCES)
+    model = replace(model, sampling=replace(model.sampling, max_points=min(model.sampling.max_points, _POINTS)))
+    return model.conclude([model.measure(Window(tuple(frames), keys, references), progress)]).score
