@@ -47,7 +47,11 @@ def main():
         from flops_search import search_flops
 
         figures |= search_flops(full_size_vggt()[0].state_dict())
-    report(["figure (TFLOPs unless it says GB)", "value"], [[name, f"{value:.1f}"] for name, value in figures.items()], figures)
+    report(
+        ["figure (TFLOPs unless it says GB)", "value"],
+        [[name, f"{value:.1f}"] for name, value in figures.items()],
+        figures,
+    )
 
 
 if __name__ == "__main__":

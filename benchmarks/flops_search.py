@@ -5,6 +5,7 @@ import os
 import random
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from types import ModuleType
 from unittest import mock
 
@@ -61,6 +62,7 @@ def search_flops(vggt_weights):
     steps, library, host = part("vigor_core.search.steps"), part("vigor_core"), part("nodes.host.wan_generator")
     backend, tracker = part("vigor_core.geometry.vggt.backend"), part("vigor_core.geometry.vggt.tracker")
     network = part("vigor_core.geometry.vggt.loading").vggt_from_weights(vggt_weights, "meta", META)
+    network = replace(network, host=lambda working_bytes: None)  # It is on its device already.
     scorer = part("vigor_core.search.scoring").Scorer(library.PointwiseReward(library.VggtBackend(network)))
     prompt, sigmas = [[torch.zeros(1, 512, 4096, device=META), {}]], torch.tensor([1, 0.9375, 0.8333, 0.625, 0])
     latent = {"samples": torch.zeros(1, 16, 21, 60, 104)}
@@ -83,11 +85,18 @@ def search_flops(vggt_weights):
             "depth": [(network.module.depth_head, "forward")],
             "track features": [(network.module.track_head.feature_extractor, "forward")],
             # The first global block is always traced, since the heatmap listens to it.
-            "blocks": [(b, "forward") for b in (*network.module.aggregator.frame_blocks, *network.module.aggregator.global_blocks[1:])],
+            "blocks": [
+                (b, "forward")
+                for b in (*network.module.aggregator.frame_blocks, *network.module.aggregator.global_blocks[1:])
+            ],
         }
         with ExitStack() as stack:
             for owner, attribute, value in [
-                *((o, a, count.traced_once(getattr(o, a), kind, known)) for kind, where in calls.items() for o, a in where),
+                *(
+                    (o, a, count.traced_once(getattr(o, a), kind, known))
+                    for kind, where in calls.items()
+                    for o, a in where
+                ),
                 (management, "load_models_gpu", lambda *arguments, **options: None),
                 (management, "get_total_memory", lambda device: 80 * 10**9),
                 (management, "get_free_memory", lambda *arguments, **options: 80 * 10**9),

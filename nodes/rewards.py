@@ -50,7 +50,7 @@ class RewardModelNode(io.ComfyNode):
                 io.Combo.Input(
                     "preset",
                     list(PRESETS),
-                    tooltip="default samples points on three of ten frames. paper uses all ten, at three times the cost.",
+                    tooltip="default samples points on 3 of 10 frames. paper uses all 10, at three times the cost.",
                 ),
                 io.Combo.Input(
                     "ranking",
@@ -183,5 +183,5 @@ class BlendRewards(io.ComfyNode):
 
     @classmethod
     def execute(cls, **inputs: Any) -> Any:
-        parts = ((inputs.get(f"reward_{letter}"), inputs[f"weight_{letter}"]) for letter in "abc")
-        return io.NodeOutput(BlendedReward(tuple(part for part in parts if part[0] is not None)))
+        connected = [letter for letter in "abc" if inputs.get(f"reward_{letter}") is not None]
+        return io.NodeOutput(BlendedReward(tuple((inputs[f"reward_{c}"], inputs[f"weight_{c}"]) for c in connected)))

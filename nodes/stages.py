@@ -59,7 +59,7 @@ class EstimateGeometry(io.ComfyNode):
             node_id="VigorEstimateGeometry",
             display_name="Estimate Geometry",
             category=CATEGORY,
-            description="Finds the cameras and depth of a clip's key frames. The later stages use the same reward model.",
+            description="Finds the cameras and depth of a clip's key frames. Later stages use the same reward model.",
             inputs=[clip_input(), reward_input(), mask_input()],
             outputs=[api.Geometry.Output("geometry", tooltip="For Attention Heatmap and Sample Points.")],
         )

@@ -150,4 +150,4 @@ class CausalWan:
         state = {"start_frame": first, "kv_caches": caches, "crossattn_caches": buffer.cross_attention}
         options = {**self.patcher.model_options.get("transformer_options", {}), "ar_state": state}
         x = x.to(self.patcher.load_device)
-        return self.patcher.model.apply_model(x, sigma[None], c_crossattn=self.context, transformer_options=options)  # type: ignore[no-any-return]
+        return self.patcher.model.apply_model(x, sigma[None], c_crossattn=self.context, transformer_options=options)

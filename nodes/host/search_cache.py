@@ -41,7 +41,7 @@ class KvBuffer:
 
     @property
     def tensor(self) -> torch.Tensor:
-        return self.patcher.model[0].weight.data  # type: ignore[no-any-return]
+        return self.patcher.model[0].weight.data
 
 
 class SearchCache:

@@ -75,10 +75,10 @@ class WanGenerator:
         latent = (
             block.latent if block.index or image is None else torch.cat([image.to(block.latent), block.latent], dim=2)
         )
-        return self.wan.patcher.model.process_latent_out(latent)  # type: ignore[no-any-return]
+        return self.wan.patcher.model.process_latent_out(latent)
 
     def _images(self, pixels: torch.Tensor) -> torch.Tensor:
-        return self.scoring_vae.process_output(pixels.to(torch.float32, copy=True))  # type: ignore[no-any-return]
+        return self.scoring_vae.process_output(pixels.to(torch.float32, copy=True))
 
     def _decode(self, tip: Block, progress: Progress) -> list[Frame]:
         """Go on from the nearest earlier block whose decoder state is still there."""

@@ -59,4 +59,5 @@ def run(page, server, edit=lambda prompt: None):
     page.unroute("**/api/prompt")
     answer = sent.value.json()
     assert not answer.get("node_errors"), answer
-    return server.wait(answer["prompt_id"])["outputs"]
+    # The page's requests stall unless Playwright gets to run.
+    return server.wait(answer["prompt_id"], pause=lambda seconds: page.wait_for_timeout(seconds * 1000))["outputs"]

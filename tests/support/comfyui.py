@@ -106,7 +106,7 @@ class Server:
         assert not answer["node_errors"], answer
         return answer["prompt_id"]
 
-    def wait(self, prompt_id):
+    def wait(self, prompt_id, pause=time.sleep):
         """The run's history entry."""
         for _ in range(6000):
             if history := self.call(f"/history/{prompt_id}"):
@@ -114,7 +114,7 @@ class Server:
                     if kind == "execution_error":
                         raise NodeError(message["exception_message"], "".join(message["traceback"][-3:]))
                 return history[prompt_id]
-            time.sleep(0.05)
+            pause(0.05)
         raise TimeoutError(self.log.read_text())
 
     def run(self, graph):

@@ -38,6 +38,7 @@ def shrink(prompt):
         "LoraLoaderModelOnly": {"lora_name": "wan.safetensors"},
         "VAELoader": {"vae_name": "wan.safetensors"},
         "VigorLoadVggt": {"model_name": "tiny.safetensors"},
+        "VigorRewardModel": {"max_points": 256},
         "LoadVideo": {"file": "room.mp4"},
         "KSampler": {"steps": 2},
         "EmptyHunyuanLatentVideo": small,

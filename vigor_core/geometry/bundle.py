@@ -65,7 +65,7 @@ class _Problem:
     def depth_slope(self, terms: tuple[np.ndarray, ...]) -> np.ndarray:
         """(2, M) the derivative of the residuals by inverse depth."""
         _, shift, _, _, plane, _, gain = terms
-        return np.asarray(gain * (shift[:2] - plane * shift[2]))
+        return gain * (shift[:2] - plane * shift[2])
 
     def camera_slopes(self, terms: tuple[np.ndarray, ...]) -> np.ndarray:
         """(14, 2, M) the derivatives by the camera that sees the point, then by the point's own camera."""
@@ -132,13 +132,13 @@ def triangulate(cameras: Cameras, tracks: Tracks, seen: np.ndarray) -> np.ndarra
 
 
 def _weights(residuals: np.ndarray, scale: float) -> np.ndarray:
-    return np.asarray(1 / (1 + (residuals**2).sum(axis=0) / scale**2))
+    return 1 / (1 + (residuals**2).sum(axis=0) / scale**2)
 
 
 def _misfit(problem: _Problem, residuals: np.ndarray, scale: float) -> np.ndarray:
     """(M,) from 0 to 1, alike for all sightings of a point: the Geman-McClure loss of its whole track."""
     mean_square = problem.per_point((residuals**2).sum(axis=0))[problem.point] / problem.sightings
-    return np.asarray(mean_square / (mean_square + scale**2))
+    return mean_square / (mean_square + scale**2)
 
 
 def _refit_depths(problem: _Problem, scene: _Scene, scale: float) -> _Scene:

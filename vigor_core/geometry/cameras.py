@@ -32,4 +32,4 @@ class Cameras:
 def inside(pixels: np.ndarray, size: tuple[int, int], margin: float = 0.0) -> np.ndarray:
     """Whether pixels (..., 2) lie in [margin, W - 1 - margin] x [margin, H - 1 - margin]. NaN does not."""
     x, y = pixels[..., 0], pixels[..., 1]
-    return np.asarray((x >= margin) & (x <= size[0] - 1 - margin) & (y >= margin) & (y <= size[1] - 1 - margin))
+    return (x >= margin) & (x <= size[0] - 1 - margin) & (y >= margin) & (y <= size[1] - 1 - margin)

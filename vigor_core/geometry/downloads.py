@@ -29,7 +29,7 @@ class Release:
             raise ModelError(
                 f"Cannot download {self.file} from https://huggingface.co/{self.repository} "
                 f"({type(error).__name__}: {str(error).partition(chr(10))[0]}). For a gated model, accept its terms "
-                f"there and set HF_TOKEN. Or download it by hand{f' into {folder}' if folder else ''} and choose the file."
+                f"there and set HF_TOKEN. Or download it by hand{f' into {folder}' if folder else ''}."
             ) from error
 
 

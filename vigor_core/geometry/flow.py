@@ -79,4 +79,4 @@ def _hop(window: Window, start: int, end: int, here: np.ndarray, velocity: np.nd
 def _step(before: np.ndarray, after: np.ndarray, here: np.ndarray, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     there, went, _ = cv2.calcOpticalFlowPyrLK(before, after, here, guess, maxLevel=3, **_LUCAS_KANADE)
     back, came, _ = cv2.calcOpticalFlowPyrLK(after, before, there, here.copy(), maxLevel=0, **_LUCAS_KANADE)
-    return there, (went & came).ravel().astype(bool) & (np.linalg.norm(back - here, axis=1) < _ROUND_TRIP)
+    return there, np.logical_and(went, came).ravel() & (np.linalg.norm(back - here, axis=1) < _ROUND_TRIP)

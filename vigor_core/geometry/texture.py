@@ -8,7 +8,7 @@ from ..video.windows import Window
 
 def corner_strength(gray: np.ndarray) -> np.ndarray:
     """(H, W) the contrast, in grey levels for each pixel, along the weaker direction of each neighbourhood."""
-    return np.asarray(np.sqrt(np.maximum(cv2.cornerMinEigenVal(gray, 11), 0)) * 127.5)
+    return np.sqrt(np.maximum(cv2.cornerMinEigenVal(gray, 11), 0)) * 127.5
 
 
 def texture_heatmaps(window: Window) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..progress import Progress, silent
 from ..video.clip import Clip, Frame
-from .score import Score
+from .score import Score, Status
 from .summary import STATIC_MOTION, lower_is_better
 
 _STEP = 8
@@ -39,7 +39,7 @@ class EpipolarReward:
         if not distances:
             return Score(0.0, "unscorable", self.name)
         distance = float(np.mean(distances))
-        status = "static" if sum(shifts) < STATIC_MOTION else "ok"
+        status: Status = "static" if sum(shifts) < STATIC_MOTION else "ok"
         return Score(lower_is_better(distance, 2.0), status, self.name, measures={"sampson_px": distance})
 
 
@@ -48,7 +48,7 @@ def sampson_distance(fundamental: np.ndarray, here: np.ndarray, there: np.ndarra
     here, there = (np.column_stack([points, np.ones(len(points))]) for points in (here, there))
     lines_there, lines_here = here @ fundamental.T, there @ fundamental
     slope = np.linalg.norm(np.column_stack([lines_there[:, :2], lines_here[:, :2]]), axis=1)
-    return np.asarray(np.abs((there * lines_there).sum(axis=1)) / np.maximum(slope, 1e-12))
+    return np.abs((there * lines_there).sum(axis=1)) / np.maximum(slope, 1e-12)
 
 
 def _sampled(clip: Clip, progress: Progress) -> Iterator[Frame]:

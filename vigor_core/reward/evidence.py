@@ -63,7 +63,7 @@ def _passed_over(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     closing = (others[1] - others[0]) - (points[1] - points[0])[:, None]
     speed = np.abs(closing)
     moment = (-(gap * closing.conj()).real / np.maximum(speed, 1e-3) ** 2).clip(0, 1)
-    return np.asarray(((np.abs(gap + moment * closing) < _NEAR) & (speed > _PASSING)).any(axis=1))
+    return ((np.abs(gap + moment * closing) < _NEAR) & (speed > _PASSING)).any(axis=1)
 
 
 def _under_mask(reprojection: Reprojection, pixels: np.ndarray) -> np.ndarray:
@@ -117,4 +117,4 @@ def _unit_patches(image: np.ndarray, places: np.ndarray) -> np.ndarray:
             image, places[rows, :, 0], places[rows, :, 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
     patches -= patches.mean(axis=1, keepdims=True)
-    return np.asarray(patches / np.sqrt(np.einsum("np,np->n", patches, patches) + len(_PATCH) * _NOISE**2)[:, None])
+    return patches / np.sqrt(np.einsum("np,np->n", patches, patches) + len(_PATCH) * _NOISE**2)[:, None]

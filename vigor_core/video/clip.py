@@ -111,7 +111,8 @@ def working_frames(images: Any, first: int) -> list[Frame]:
 
 
 def _without_repeats(frames: Iterator[Frame]) -> Iterator[Frame]:
-    held, held_blocks, shown = None, np.empty(0), 0
+    held, shown = None, 0
+    held_blocks: np.ndarray = np.empty(0)
     for frame in frames:
         blocks = cv2.resize(frame.rgb, None, fx=1 / _REPEAT_BLOCK, fy=1 / _REPEAT_BLOCK, interpolation=cv2.INTER_AREA)
         blocks = cv2.cvtColor(blocks, cv2.COLOR_RGB2GRAY)

@@ -34,10 +34,10 @@ class VggtTracker:
         pixels = np.empty((len(frames), len(points), 2), np.float32)
         confidence = np.empty((len(frames), len(points)), np.float32)
         for reference, step in in_turn(references.tolist(), progress):
-            order = [reference, *(frame for frame in range(len(frames)) if frame != reference)]
+            order = np.array([reference, *(frame for frame in range(len(frames)) if frame != reference)])
             run = geometry.reuse
             if reference != 0 or not isinstance(run, Pass) or run.network is not self.network:
-                run = alternate(self.network, patches[order], size, portion(step, 0, 0.7))
+                run = alternate(self.network, patches[order.tolist()], size, portion(step, 0, 0.7))
             own = np.flatnonzero(points.frame == reference)
             with self.network.autocast():
                 maps = run.dense(head.feature_extractor, range(len(frames)))[0]
