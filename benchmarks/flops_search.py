@@ -62,6 +62,7 @@ def search_flops(vggt_weights):
     steps, library, host = part("vigor_core.search.steps"), part("vigor_core"), part("nodes.host.wan_generator")
     backend, tracker = part("vigor_core.geometry.vggt.backend"), part("vigor_core.geometry.vggt.tracker")
     network = part("vigor_core.geometry.vggt.loading").vggt_from_weights(vggt_weights, "meta", META)
+    network.module.to(META)
     network = replace(network, host=lambda working_bytes: None)  # It is on its device already.
     scorer = part("vigor_core.search.scoring").Scorer(library.PointwiseReward(library.VggtBackend(network)))
     prompt, sigmas = [[torch.zeros(1, 512, 4096, device=META), {}]], torch.tensor([1, 0.9375, 0.8333, 0.625, 0])

@@ -14,7 +14,7 @@ WORKFLOWS = sorted((ROOT / "workflows").glob("*.json"))
 
 def workflow(number):
     return json.loads(
-        next(path for path in WORKFLOWS if path.name.startswith(f"{number} ")).read_text(encoding="utf-8")
+        next(path for path in WORKFLOWS if path.name.startswith(f"{int(number):02} ")).read_text(encoding="utf-8")
     )
 
 

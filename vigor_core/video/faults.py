@@ -34,12 +34,12 @@ class Fault:
             raise VigorError(f"A fault is one of {', '.join(FAULT_KINDS)}, with a size from 0 to 1; got {self}.")
 
     def size_of(self, kind: FaultKind) -> float:
-        return self.size if kind == self.kind else 0.0
+        return float(self.size) if kind == self.kind else 0.0
 
 
 def warp_shift(x: np.ndarray, y: np.ndarray, width: int, share: float, phase: float) -> tuple[np.ndarray, np.ndarray]:
     """How far from (x, y) a warped picture takes its content, in pixels. `phase` goes from 0 to 1 over a clip."""
-    reach, turn = share * width, 2 * np.pi
+    reach, phase, turn = float(share * width), float(phase), 2 * np.pi  # Plain floats keep float32 arrays so.
     return (
         reach * np.sin(turn * (1.7 * y / width + phase)),
         reach * np.sin(turn * (1.3 * x / width - phase) + 1.0),

@@ -138,7 +138,7 @@ class Scene:
     def _cast(self, view: View, x: np.ndarray, y: np.ndarray) -> _Hits:
         dx, dy = view.shift(x, y)
         x, y = (x + dx - view.size[0] / 2) / view.focal, (y + dy - view.size[1] / 2) / view.focal
-        rays = np.stack([a * x + b * y + c for a, b, c in view.rotation.T.tolist()])
+        rays = np.stack([a * x + b * y + c for a, b, c in view.rotation.T.tolist()], dtype=np.float32)
         spread = (3,) + (1,) * x.ndim
         origin = view.position.astype(rays.dtype).reshape(spread)
         inverse = 1 / np.where(rays == 0, 1e-9, rays)
