@@ -27,6 +27,10 @@ def mask_input() -> Any:
     return io.Mask.Input("mask", optional=True, tooltip=tooltip)
 
 
+def seed_input(tooltip: str) -> Any:
+    return io.Int.Input("seed", default=0, min=0, max=2**64 - 1, control_after_generate=True, tooltip=tooltip)
+
+
 def score_outputs() -> list[Any]:
     return [
         api.Score.Output("score", tooltip="The whole score, with when and where the geometry breaks."),

@@ -16,7 +16,7 @@ from .host import api
 from .host.api import io
 from .host.progress import progress_bar
 from .host.videos import as_clip
-from .inputs import clip_input, mask_input, reward_input, same_clip_type, score_outputs
+from .inputs import clip_input, mask_input, reward_input, same_clip_type, score_outputs, seed_input
 from .panels import panel_ui, score_panel, scored
 
 CATEGORY = "VIGOR/scoring"
@@ -137,14 +137,7 @@ class SeedList(io.ComfyNode):
             category=CATEGORY,
             description="Makes any sampler or subgraph run once for each of several seeds.",
             inputs=[
-                io.Int.Input(
-                    "seed",
-                    default=0,
-                    min=0,
-                    max=2**64 - 1,
-                    control_after_generate=True,
-                    tooltip="The first seed. The others are derived from it.",
-                ),
+                seed_input("The first seed. The others are derived from it."),
                 io.Int.Input(
                     "count", default=4, min=1, max=256, tooltip="How many takes. All are held in memory at once."
                 ),

@@ -15,7 +15,7 @@ from .host.causal_wan import CausalWan
 from .host.progress import progress_bar, tell_page
 from .host.search_cache import CACHE
 from .host.wan_generator import WanGenerator
-from .inputs import reward_input
+from .inputs import reward_input, seed_input
 from .panels import tree_node, tree_panel
 
 CATEGORY = "VIGOR/search"
@@ -76,14 +76,7 @@ class Start(io.ComfyNode):
                 io.Sigmas.Input(
                     "first_sigmas", optional=True, tooltip="1-step and 2-step models take 4 on their first block."
                 ),
-                io.Int.Input(
-                    "seed",
-                    default=0,
-                    min=0,
-                    max=2**64 - 1,
-                    control_after_generate=True,
-                    tooltip="The stock sampler's clip for this seed is among the candidates.",
-                ),
+                seed_input("The stock sampler's clip for this seed is among the candidates."),
                 _count("roots", 1, "How many paths to begin with."),
                 _count("block_size", 1, "Latent frames in a block: 1 for frame-wise models, 3 for chunk-wise ones."),
                 io.String.Input(

@@ -79,9 +79,12 @@ class KeepBest(io.ComfyNode):
         if clip is not None:
             video = as_video(clip, fps) if isinstance(clip, torch.Tensor) else clip
             takes.add(lambda path: save_mp4(video, path, cls.hidden), seed)
-        elif not takes.leaderboard().takes:
+        board = takes.leaderboard()
+        if not board.takes:
             raise VigorError(f"The shot '{shot}' has no takes yet. Connect a clip, or check the name.")
-        takes.score(as_reward_model(reward_model), progress_bar())
+        # A node that only fetches the best take must not rank the shot anew with the classic model.
+        if clip is not None or reward_model is not None or board.best is None or board.best.score is None:
+            takes.score(as_reward_model(reward_model), progress_bar())
         best = takes.leaderboard().best
         if best is None or best.score is None:
             raise VigorError(f"The takes of '{shot}' were removed while they were scored. Run it again.")

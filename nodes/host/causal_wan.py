@@ -63,7 +63,7 @@ class CausalWan:
         if image is not None:
             if image.shape[3:] != canvas.shape[3:]:
                 raise VigorError("The start image and the latent differ in size. Connect both outputs of ARVideoI2V.")
-            image = model.process_latent_in(image).to(model.get_dtype())
+            image = model.process_latent_in(image).to(model.get_dtype_inference())
         canvas = model.process_latent_in(canvas) if canvas.count_nonzero() else canvas
         layout = Layout(canvas.shape[2], block, 0 if image is None else image.shape[2])
         return cls(patcher, positive[0][0], sigmas, first_sigmas, canvas, image, layout)
@@ -80,6 +80,12 @@ class CausalWan:
         return network.num_layers, 2, 1, tokens, network.num_heads, network.head_dim
 
     @property
+    def weight_bytes(self) -> int:
+        """On the device. `model_size` gives the file's size, which may be in a wider type."""
+        model = self.patcher.model
+        return int(sum(tensor.numel() for tensor in model.parameters()) * model.get_dtype().itemsize)
+
+    @property
     def kv_bytes(self) -> int:
         return int(torch.Size(self._kv_shape).numel() * self.patcher.model.get_dtype_inference().itemsize)
 
@@ -91,10 +97,10 @@ class CausalWan:
         return int(model.memory_required((1, 16, self.layout.block, *self.canvas.shape[3:]))) + prompt
 
     def buffer(self) -> KvBuffer:
-        if CACHE.buffer is None or CACHE.buffer.owner is not self:
-            CACHE.free_buffer()
+        CACHE.serve(self)
+        if CACHE.buffer is None:
             dtype = self.patcher.model.get_dtype_inference()
-            CACHE.buffer = KvBuffer.of(self, self._kv_shape, dtype, self.patcher.load_device)
+            CACHE.buffer = KvBuffer.of(self._kv_shape, dtype, self.patcher.load_device)
         return CACHE.buffer
 
     def grow(self, parent: Block | None, seed: int, progress: Progress) -> torch.Tensor:
@@ -130,23 +136,24 @@ class CausalWan:
         while buffer.blocks != wanted[: len(buffer.blocks)]:
             leaving = buffer.blocks.pop()
             if not buffer.spent and CACHE.get(leaving, "kv") is None:
-                CACHE.put(leaving, "kv", offloaded(self._slice(buffer, leaving), copy=True))
+                CACHE.put(leaving, "kv", [offloaded(part, copy=True) for part in self._slices(buffer, leaving)])
         for block in wanted[len(buffer.blocks) :]:
             if (saved := CACHE.get(block, "kv")) is None:
                 self._denoise(buffer, block.latent, clean, self.layout.end(block.index))
             else:
-                self._slice(buffer, block).copy_(saved)
+                for part, values in zip(self._slices(buffer, block), saved, strict=True):
+                    part.copy_(values)
             buffer.blocks.append(block)
             progress(0.0)
         return buffer
 
-    def _slice(self, buffer: KvBuffer, block: Block) -> torch.Tensor:
+    def _slices(self, buffer: KvBuffer, block: Block) -> list[torch.Tensor]:
         first, stop = (self.layout.end(block.index + end) * self._tokens_per_frame for end in (0, 1))
-        return buffer.tensor[:, :, :, first:stop]
+        return [layer[:, :, first:stop] for layer in buffer.layers]
 
     def _denoise(self, buffer: KvBuffer, x: torch.Tensor, sigma: torch.Tensor, first: int) -> torch.Tensor:
         """The predicted clean block. It writes the block's keys and values after those of `first` latent frames."""
-        caches = [{"k": layer[0], "v": layer[1], "end": first * self._tokens_per_frame} for layer in buffer.tensor]
+        caches = [{"k": layer[0], "v": layer[1], "end": first * self._tokens_per_frame} for layer in buffer.layers]
         state = {"start_frame": first, "kv_caches": caches, "crossattn_caches": buffer.cross_attention}
         options = {**self.patcher.model_options.get("transformer_options", {}), "ar_state": state}
         x = x.to(self.patcher.load_device)

@@ -46,6 +46,10 @@ class DepthAnythingBackend:
             [self.patcher], memory_required=images[..., 0].numel() * _BYTES_PER_PIXEL
         )
         network = self.patcher.model.diffusion_model
+        # ComfyUI feeds its camera decoder float32, which half-precision layers refuse unless they cast.
+        for layer in network.cam_dec.modules():
+            if hasattr(layer, "comfy_cast_weights"):
+                layer.comfy_cast_weights = True
         # The working size is already a multiple of 14, so depth and intrinsics come out at the same size.
         batch = preprocess_image(images.to(self.patcher.load_device), process_res=max(window.size))
         output = network(batch.to(network.dtype or torch.float32)[None])

@@ -1,5 +1,6 @@
 """The one cache of searches. It owns all KV and decoder state; whatever it drops is replayed from the latents."""
 
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -22,7 +23,6 @@ Kind = Literal["kv", "decoder", "pixels", "frames"]
 class KvBuffer:
     """Keys and values for one path at a time. It is a model to ComfyUI, which counts it and may offload it."""
 
-    owner: object
     patcher: Any
     cross_attention: list[dict[str, Any]]
     blocks: list[Block] = field(default_factory=list)
@@ -32,26 +32,34 @@ class KvBuffer:
     """Whether its path has reached the clip's end, so that nothing more will grow from it."""
 
     @classmethod
-    def of(cls, owner: object, shape: tuple[int, ...], dtype: torch.dtype, device: torch.device) -> "KvBuffer":
-        """`shape` is (layers, 2, 1, tokens, heads, head width)."""
-        module, offload = torch.nn.Module(), management.unet_offload_device()
-        module.weight = torch.nn.Parameter(torch.empty(shape, dtype=dtype, device=offload), requires_grad=False)
-        patcher = comfy.model_patcher.ModelPatcher(torch.nn.Sequential(module), device, offload)
-        return cls(owner, patcher, [{"is_init": False} for _ in range(shape[0])])
+    def of(cls, shape: tuple[int, ...], dtype: torch.dtype, device: torch.device) -> "KvBuffer":
+        """`shape` is (layers, 2, 1, tokens, heads, head width). ComfyUI offloads by module, so each layer is one."""
+        layers, offload = [torch.nn.Module() for _ in range(shape[0])], management.unet_offload_device()
+        for layer in layers:
+            layer.weight = torch.nn.Parameter(torch.empty(shape[1:], dtype=dtype, device=offload), requires_grad=False)
+        patcher = comfy.model_patcher.ModelPatcher(torch.nn.Sequential(*layers), device, offload)
+        return cls(patcher, [{"is_init": False} for _ in layers])
 
     @property
-    def tensor(self) -> torch.Tensor:
-        return self.patcher.model[0].weight.data
+    def layers(self) -> list[torch.Tensor]:
+        return [layer.weight.data for layer in self.patcher.model]
 
 
 class SearchCache:
-    """A block belongs to one generator, so it stands for the model, its patches, the conditioning and the path."""
+    """It serves one generator at a time: a model with its patches and conditioning. Blocks stand for paths."""
 
     def __init__(self) -> None:
         self.buffer: KvBuffer | None = None
         self.budget: Callable[[], int] = self._half_of_the_free_memory
         self._entries: OrderedDict[tuple[Block, Kind], tuple[Any, int]] = OrderedDict()
         self._newest: Block | None = None
+        self._owner: weakref.ref[object] | None = None
+
+    def serve(self, owner: object) -> None:
+        """Drop another generator's state. This one's goes when ComfyUI forgets the nodes that hold it."""
+        if self._owner is None or self._owner() is not owner:
+            self.clear()
+            self._owner = weakref.ref(owner, lambda _: self.clear())
 
     @property
     def size(self) -> int:
@@ -92,13 +100,9 @@ class SearchCache:
             if block in (decoded if kind == "decoder" else alive)
         )
 
-    def free_buffer(self) -> None:
-        self.buffer = None
-        management.cleanup_models()
-
     def clear(self) -> None:
         self.retain(())
-        self.free_buffer()
+        self.buffer = None
 
     @contextmanager
     def cleared_on_failure(self) -> Iterator[None]:

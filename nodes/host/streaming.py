@@ -15,7 +15,10 @@ State = list[Any]
 
 
 def check_decoder(vae: Any, name: str) -> None:
-    if not isinstance(vae.first_stage_model, WanVAE | TAEHV) or vae.latent_channels != 16:
+    network = vae.first_stage_model
+    # ComfyUI takes a float16 tiny decoder for HunyuanVideo's, and scales its latents to suit that.
+    is_wan = isinstance(network, WanVAE) or (isinstance(network, TAEHV) and network.latent_format is None)
+    if not is_wan or vae.latent_channels != 16:
         raise ModelError(f"The {name} does not decode Wan 2.1 latents. Use wan_2.1_vae or lighttaew2_1.")
 
 

@@ -41,7 +41,7 @@ class WanGenerator:
     @property
     def memory_needed(self) -> int:
         """Bytes on the device, without the reward model. It does not depend on the number of paths."""
-        weights = self.wan.patcher.model_size() + self.scoring_vae.patcher.model_size()
+        weights = self.wan.weight_bytes + self.scoring_vae.patcher.model_size()
         return int(weights + self.wan.kv_bytes + self._working_bytes)
 
     @property
@@ -55,6 +55,7 @@ class WanGenerator:
         return self.wan.grow(parent, seed, progress)
 
     def frames(self, block: Block, progress: Progress) -> Sequence[Frame]:
+        CACHE.serve(self.wan)
         return CACHE.get(block, "frames") or self._decode(block, progress)
 
     def retain(self, tips: Iterable[Block]) -> None:

@@ -21,7 +21,7 @@ def scene(graph, output=0, **options):
 def reward(graph, kind):
     loaders = {
         "vggt": {"geometry_model": ("VigorLoadVggt", {"model_name": "tiny.safetensors"})},
-        "da3": {"geometry_model": ("LoadDA3Model", {"model_name": "da3.safetensors"})},
+        "da3": {"geometry_model": ("LoadDA3Model", {"model_name": "da3.safetensors", "weight_dtype": "bf16"})},
         "cotracker": {"tracker": ("VigorLoadTracker", {"tracker_name": "random.safetensors"})},
     }.get(kind, {})
     models = {name: graph.out(node, **inputs) for name, (node, inputs) in loaders.items()}
@@ -198,4 +198,8 @@ def test_keep_best_remembers_takes_and_picks_across_a_restart(server):
     server.start()
     assert [take["seed"] for take in server.call(route)["takes"]] == ["2", "1", "3"]
     assert run() == 1
+    graph = server.graph()
+    graph.add("VigorKeepBest", shot="../<b>kitchen", reward_model=graph.out("BrightnessReward"))
+    server.run(graph)
+    assert (run(), server.call(route)["model"]) == (1, "brightness")
     assert len(list((server.output / "vigor" / "shots").glob("*kitchen*/take-*.mp4"))) == 3

@@ -172,3 +172,14 @@ def test_cancel_frees_the_caches(server):
     assert server.wait(prompt)["status"]["messages"][-1][0] == "execution_interrupted"
     after = meter(server)
     assert (after["CausalWanModel"] > 0, after["bytes"], after["has_buffer"]) == (True, 0, False)
+
+
+def test_an_unfinished_search_is_freed_with_comfyuis_node_cache(server):
+    setup = Setup(server, seed=9)
+    held = setup.see(setup.graph.out("SearchMeter", after=setup.step("", setup.start(), blocks=1)))
+    assert (held["bytes"] > 0, held["has_buffer"]) == (True, True)
+    server.call("/free", {"free_memory": True})
+    deadline = time.monotonic() + 60
+    while (after := meter(server))["has_buffer"] and time.monotonic() < deadline:
+        time.sleep(0.5)
+    assert (after["bytes"], after["has_buffer"]) == (0, False)

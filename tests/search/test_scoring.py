@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import pytest
 from scene_generator import SceneGenerator
 
-from vigor_core import ClassicBackend, PointwiseReward, Scene
+from vigor_core import BlendedReward, ClassicBackend, PointwiseReward, Scene
 from vigor_core.search import steps
 from vigor_core.search.generator import Layout
 from vigor_core.search.scoring import Scorer
@@ -31,6 +31,12 @@ def test_a_path_cannot_win_by_slowing_stopping_or_cutting():
     assert sound > 0.7
     assert max(others) < sound - 0.05
     assert others[-1] == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_blend_is_judged_as_its_parts_are():
+    path = [SOUND, SOUND, SLOW, SLOW]
+    blend = BlendedReward(((PointwiseReward(), 1), (PointwiseReward(), 2)))
+    assert rewards(path, model=blend) == pytest.approx(rewards(path))
 
 
 def test_a_window_spans_its_latent_frames_from_an_early_anchor():

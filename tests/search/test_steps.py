@@ -105,7 +105,7 @@ def test_rewinding_keeps_the_prefix_changes_the_rest_and_replays(seed, blocks):
         assert path.tip.chain()[:blocks] == first.paths[0].tip.chain()[:blocks]
         assert path.marks == first.paths[0].marks[:blocks]
         plans.add(path.plan)
-        replay = steps.finish(steps.start(Grey(), 0, seed_path=read_seed_path(report(again))))
+        replay = steps.finish(steps.start(Grey(), 0, roots=4, seed_path=read_seed_path(report(again))))
         assert replay.paths[0].tip.latent == path.tip.latent
     assert len(plans) == 3
 

@@ -1,7 +1,7 @@
 """What every reward model is, and the ones that are made of other things: blends and users' functions."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, runtime_checkable
 
@@ -12,7 +12,7 @@ from ..progress import Progress, in_turn, silent
 from ..video.clip import Clip
 from ..video.windows import windows_of
 from .pointwise import Inspection, PointwiseReward
-from .score import LEAST_REWARD, Score
+from .score import LEAST_REWARD, Score, Status
 
 
 @runtime_checkable
@@ -101,11 +101,14 @@ class BlendedReward:
         """The error, timeline and pictures are those of the first part that has them."""
         found = [inspect(model, clip, step) for (model, _), step in in_turn(self.parts, progress)]
         rewards = [part.score.reward for part in found]
-        statuses = {part.score.status for part in found}
+        reward, status = self.combine(rewards, [part.score.status for part in found])
         shown = next((part for part in found if part.worst), found[0])
-        measures = {f"part_{number}": reward for number, reward in enumerate(rewards, 1)}
-        score = replace(shown.score, model=self.name, measures=measures)
+        measures = {f"part_{number}": part for number, part in enumerate(rewards, 1)}
+        score = replace(shown.score, reward=reward, status=status, model=self.name, measures=measures)
+        return Inspection(score, shown.worst)
+
+    def combine(self, rewards: Sequence[float], statuses: Sequence[Status]) -> tuple[float, Status]:
         if "unscorable" in statuses:
-            return Inspection(replace(score, reward=0.0, status="unscorable"), shown.worst)
+            return 0.0, "unscorable"
         reward = float(np.average(rewards, weights=[weight for _, weight in self.parts]))
-        return Inspection(replace(score, reward=reward, status="static" if "static" in statuses else "ok"), shown.worst)
+        return reward, "static" if "static" in statuses else "ok"

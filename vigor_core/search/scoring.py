@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 from ..errors import VigorError
 from ..progress import Progress, in_turn, portion
-from ..reward.models import RewardModel
+from ..reward.models import BlendedReward, RewardModel
 from ..reward.pointwise import PointwiseReward
-from ..reward.score import Score
-from ..video.clip import Clip, Frame
+from ..reward.score import Score, Status
+from ..video.clip import Clip, Frame, PreparedClip
 from ..video.windows import Window, spread
 from .beam import LEAST_SOUNDNESS, Mark, Path
 from .generator import Generator
@@ -28,8 +28,8 @@ class Scorer:
         if self.window != WHOLE_CLIP and self.window < 2:
             raise VigorError("A window needs at least 2 latent frames. Use 0 for the whole clip.")
 
-    def scored(self, generator: Generator, path: Path, progress: Progress) -> tuple[Path, Score, Frame]:
-        """The path with one more mark, the score behind that mark, and the path's last frame."""
+    def scored(self, generator: Generator, path: Path, progress: Progress) -> tuple[Path, Status, Frame]:
+        """The path with one more mark, the status of its window, and the path's last frame."""
         layout = generator.layout
         end = layout.end(path.blocks)
         known = layout.end(path.scored_blocks) if path.marks and self.window != WHOLE_CLIP else 1
@@ -37,25 +37,39 @@ class Scorer:
         frames = _frames_from(generator, path, anchor, portion(progress, 0, 0.3))
         share, progress = (end - known) / (layout.latent_frames - 1), portion(progress, 0.3, 1)
 
-        if self.window == WHOLE_CLIP or not isinstance(self.model, PointwiseReward):
-            score = self.model.score(Clip.from_array([frame.rgb for frame in frames]), progress)
-        else:
-            score = _score_window(self.model, frames, layout.stride, progress)
         if self.window == WHOLE_CLIP:
             # Exactly what Score Clip would rank by. An unscorable clip's 0 has no logarithm.
-            return replace(path, marks=(Mark(path.blocks, share, max(score.reward, 1e-9), None),)), score, frames[-1]
+            score = self.model.score(Clip.from_array([frame.rgb for frame in frames]), progress)
+            mark = Mark(path.blocks, share, max(score.reward, 1e-9), None)
+            return replace(path, marks=(mark,)), score.status, frames[-1]
 
-        soundness, motion = score.reward, None
-        if isinstance(self.model, PointwiseReward) and self.model.ranking == "careful":
-            # Motion is judged over the whole path, not by how far one short window gets.
-            soundness /= score.measures["view"]
-            seen = (score.motion or 0.0) * (score.status != "unscorable")
-            pace = seen * (layout.latent_frames - 1) / (end - 1 - anchor)
+        soundness, motion, status = _judge_window(self.model, frames, layout.stride, progress)
+        if motion is not None:
+            pace = motion * (status != "unscorable") * (layout.latent_frames - 1) / (end - 1 - anchor)
             # Slower frames are easier to keep sound, so a window that falls behind its path's pace pays for it.
             soundness *= min((pace + _SLOW) / ((path.pace or 0.0) + _SLOW), 1.0) ** 0.5
             motion = pace * share
         mark = Mark(path.blocks, share, max(min(soundness, 1.0), LEAST_SOUNDNESS), motion)
-        return replace(path, marks=(*path.marks, mark)), score, frames[-1]
+        return replace(path, marks=(*path.marks, mark)), status, frames[-1]
+
+
+def _judge_window(
+    model: RewardModel, frames: list[Frame], stride: int, progress: Progress
+) -> tuple[float, float | None, Status]:
+    """The window's soundness, its motion if the careful rules measured that, and its status."""
+    if isinstance(model, BlendedReward):
+        parts = [_judge_window(part, frames, stride, step) for (part, _), step in in_turn(model.parts, progress)]
+        rewards, motions, statuses = zip(*parts, strict=True)
+        soundness, status = model.combine(rewards, statuses)
+        return soundness, next((motion for motion in motions if motion is not None), None), status
+    if not isinstance(model, PointwiseReward):
+        score = model.score(PreparedClip.of(frames), progress)
+        return score.reward, None, score.status
+    score = _score_window(model, frames, stride, progress)
+    if model.ranking == "paper":
+        return score.reward, None, score.status
+    # Motion is judged over the whole path, not by how far one short window gets.
+    return score.reward / score.measures["view"], score.motion, score.status
 
 
 def _frames_from(generator: Generator, path: Path, anchor: int, progress: Progress) -> list[Frame]:

@@ -23,13 +23,13 @@ Watcher = Callable[[Candidate], None]
 
 
 def start(generator: Generator, seed: int, roots: int = 1, seed_path: Sequence[int] = ()) -> Beam:
-    """The first root is the plain rollout of `seed`, or follows `seed_path` for as long as that lasts."""
+    """The first root is the plain rollout of `seed`, after any `seed_path`. A whole seed path is the only root."""
     blocks = generator.layout.blocks
     if len(seed_path) > blocks:
         raise VigorError(
             f"The seed path has {len(seed_path)} seeds for {blocks} blocks. Use the length that it came from."
         )
-    plans = [(root,) * blocks for root in candidate_seeds(seed, roots)]
+    plans = [(root,) * blocks for root in candidate_seeds(seed, roots if len(seed_path) < blocks else 1)]
     plans[0] = (*seed_path, *plans[0][len(seed_path) :])
     return Beam(generator, tuple(map(Path, plans)))
 
@@ -171,11 +171,11 @@ class _Pool:
     def add(self, path: Path, progress: Progress, waiting: Sequence[Path] = ()) -> Path:
         generator = self._beam.generator
         parent = next((path.id_at(mark.blocks) for mark in path.marks[::-1] if mark.blocks < path.blocks), None)
-        path, found, last = self._scorer.scored(generator, path, progress)
+        path, status, last = self._scorer.scored(generator, path, progress)
         self._paths.append(path)
         generator.retain(_tips([*self._beam.parents, *waiting, *_best(self._paths, self._width)]))
         seed, name = path.plan[path.blocks - 1], path.id_at(path.blocks)
-        self._tree[name] = Candidate(name, parent, path.blocks, seed, path.reward, found.status, thumbnail(last.rgb))
+        self._tree[name] = Candidate(name, parent, path.blocks, seed, path.reward, status, thumbnail(last.rgb))
         if self._watch:
             self._watch(self._tree[name])
         return path

@@ -1,7 +1,7 @@
 """A clip, and the distinct frames that scoring sees of it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -99,6 +99,20 @@ class Clip:
             raise ClipError(
                 f"it has {count} frames and the mask has {len(masks)}. Use one mask, or one for each frame."
             )
+
+
+@dataclass(frozen=True)
+class PreparedClip(Clip):
+    """Frames that are at the working size already, and are scored exactly as they are."""
+
+    prepared: tuple[Frame, ...] = ()
+
+    @classmethod
+    def of(cls, frames: Sequence[Frame]) -> "PreparedClip":
+        return cls(ImageArray([frame.rgb for frame in frames]), prepared=tuple(frames))
+
+    def frames(self, progress: Progress = silent) -> Iterator[Frame]:
+        return iter(self.prepared)
 
 
 def working_frames(images: Any, first: int) -> list[Frame]:
