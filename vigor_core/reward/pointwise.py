@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Literal, get_args
 
 from ..errors import VigorError
@@ -63,14 +64,13 @@ class PointwiseReward:
     ) -> Inspection:
         """`each` sees every window's points, for export."""
 
-        def reprojections() -> Iterator[Reprojection]:
-            for window, step in self.windows(clip, progress):
-                reprojection = self.measure(window, step)
-                if each:
-                    each(reprojection)
-                yield reprojection
+        def measure(window: Window, step: Progress) -> Reprojection:
+            reprojection = self.measure(window, step)
+            if each:
+                each(reprojection)
+            return reprojection
 
-        return self.conclude(reprojections())
+        return self.conclude(starmap(measure, self.windows(clip, progress)))
 
     # The stages, in order. The stage nodes call these one at a time.
 
@@ -95,4 +95,5 @@ class PointwiseReward:
             verdicts.append(verdict := judge(reprojection))
             if (soundness := verdict.rigidity * verdict.survival if verdict.scorable else 2.0) < least:
                 worst, least = reprojection.of_key_frames(), soundness
+            del reprojection  # Its frames go before the next window is decoded.
         return Inspection(summarise(verdicts, self.name, self.ranking), worst)

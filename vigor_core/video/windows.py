@@ -58,6 +58,7 @@ def windows_of(
     for frames in split(clip.frames(reading)):
         yield Window.of(frames, keys, references), portion(progress, worked, max(read, worked))
         worked = max(read, worked)
+        del frames
     progress(1.0)
 
 
