@@ -34,7 +34,7 @@ def summarise(verdicts: Sequence[Verdict], model: str, ranking: Ranking = "caref
     else:
         # A geometric mean, so that a long clean stretch does not pay for a cut.
         reward = float(np.exp(mean(np.log(verdict.reward + _WINDOW_FLOOR) for verdict in verdicts))) - _WINDOW_FLOOR
-        reward = min(max(reward, LEAST_REWARD), 1.0)
+        reward = LEAST_REWARD + (1 - LEAST_REWARD) * min(max(reward, 0.0), 1.0)
 
     timeline: list[Moment] = []
     for verdict in verdicts:
