@@ -1,7 +1,7 @@
 """Does the reward rank as a careful viewer would?
 
-It scores labelled pairs, spoiled copies and rendered scenes with the classic back end at its defaults, beside
-Eq. 4 alone, the epipolar reward and "least flow wins".
+The first table scores labelled pairs, spoiled copies and rendered scenes with the classic back end at its defaults,
+beside Eq. 4 alone, the epipolar reward and "least flow wins". The second has the verdicts on real shots.
 """
 
 import argparse
@@ -12,9 +12,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from common import CLIPS, report
+import real_shots
+from common import CLIPS, SAMPLES, print_table, report
 from scipy.stats import spearmanr
-from spoiling import dissolved, frozen, slowed, swayed, warped
+from spoiling import dissolved, every_frame, frozen, slowed, swayed, warped
 
 from vigor_core import Clip, EpipolarReward, Fault, PointwiseReward, Scene, Shot
 from vigor_core.reward.batch import threads_for
@@ -37,11 +38,6 @@ def scores(clip):
         EpipolarReward().score(clip).reward,
         -sum(np.linalg.norm(flow, axis=2).mean() for flow in flows),
     ]
-
-
-def every_frame(path):
-    """At the working size, repeats included."""
-    return [frame.rgb for frame in Clip.open(path).frames() for _ in range(frame.shown)]
 
 
 def copies(path, other_path):
@@ -84,10 +80,7 @@ def rendered(pool, kind, moves):
     return np.mean(each, axis=0).tolist(), correlation(slice(None))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clips", type=Path, default=CLIPS, help="holds pairs/*_good.mp4, *_bad.mp4 and footage/")
-    folder = parser.parse_args().clips
+def beside_other_scorers(folder):
     good = sorted(folder.glob("pairs/*_good.mp4"))
     sound = good + sorted(folder.glob("footage/*.mp4"))
     rows = {}
@@ -109,11 +102,22 @@ def main():
             )
     print(f"{len(good)} labelled pairs and {len(sound)} sound clips in {folder}")
     figures = {scorer: {name: row[i] for name, row in rows.items() if row[i] != ""} for i, scorer in enumerate(SCORERS)}
-    report(
-        ["test", *SCORERS],
-        [[name, *row] for name, row in rows.items()],
-        {"pairs": len(good), "sound": len(sound), **figures},
-    )
+    print_table(["test", *SCORERS], [[name, *row] for name, row in rows.items()])
+    return {"pairs": len(good), "sound": len(sound), **figures}
+
+
+def main():
+    parts = ("scorers", "shots", "subjects")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--clips", type=Path, default=CLIPS, help="holds pairs/*_good.mp4, *_bad.mp4 and footage/")
+    parser.add_argument("--samples", type=Path, default=SAMPLES, help="holds real/, same-path/ and showcase/")
+    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
+    options = parser.parse_args()
+    figures = beside_other_scorers(options.clips) if "scorers" in options.only else {}
+    tests = real_shots.measure(options.samples) if "shots" in options.only else {}
+    tests |= real_shots.measure_with_finder(options.samples) if "subjects" in options.only else {}
+    rows = [[name, *map(real_shots.in_words, parts.values())] for name, parts in tests.items()]
+    report(["test", *real_shots.PARTS], rows, figures | tests)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from ..vigor_core.errors import ModelError, VigorError
 from ..vigor_core.evaluation.sets import set_of_origin
 from ..vigor_core.files import file_name_for, scratch_file
 from ..vigor_core.packages import check_installed
-from ..vigor_core.preference.filling import fill_store, rescore_store, score_entry
+from ..vigor_core.preference.filling import fill_store, rescore_store, score_entry, up_to_date
 from ..vigor_core.preference.prompts import Prompt
 from ..vigor_core.preference.store import CandidateStore, Generated, Origin
 from ..vigor_core.reward.models import as_reward_model
@@ -22,7 +22,7 @@ from .host.generation import SamplerInputs, generated, image_conditioner
 from .host.progress import progress_bar, time_left
 from .host.provenance import check_trainable, origin_of, recipe_of
 from .host.videos import as_png, as_video
-from .inputs import clip_input, fixed_seed_input, fps_input, reward_input
+from .inputs import clip_input, fixed_seed_input, fps_input, mask_input, reward_input
 
 CATEGORY = "VIGOR/training"
 
@@ -171,6 +171,7 @@ class AddCandidate(io.ComfyNode):
                 reward_input(),
                 fps_input("For an IMAGE batch. A video keeps its own."),
                 _label_input(),
+                mask_input(),
             ],
             outputs=[_store_output()],
             is_output_node=True,
@@ -190,6 +191,7 @@ class AddCandidate(io.ComfyNode):
         positive: Any = None,
         latent: Any = None,
         reward_model: Any = None,
+        mask: torch.Tensor | None = None,
     ) -> Any:
         if not prompt.strip():
             raise VigorError("The prompt is empty. Type or connect it: only clips of the same prompt are compared.")
@@ -202,10 +204,15 @@ class AddCandidate(io.ComfyNode):
                 image.write_bytes(as_png(start_image[0]))
             entry = store.store.add(Prompt(prompt, None if start_image is None else image), origin, seed, made)
         reward = as_reward_model(reward_model)
-        name = store.store.name_score(reward.name)
+        entry.set_mask(mask)
+        name = up_to_date(store.store, reward, progress_bar())
         score_entry(entry, reward, name, progress_bar())
         score = entry.score(name) or {}
-        text = score["message"] or f"Stored. {score['status']}: reward {score['reward']:.3f} ({name})."
+        label = score.get("verdict") or score["status"]
+        text = (
+            score["message"]
+            or f"Stored. {label}: reward {score['reward']:.3f} ({name}). {score.get('reason', '')}".strip()
+        )
         return io.NodeOutput(StoreWire(store.store, name), ui={"vigor_text": [text]})
 
 

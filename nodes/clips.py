@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from ..vigor_core.errors import VigorError
+from ..vigor_core.reward.breaks import longest_stable_stretch
 from ..vigor_core.reward.score import Score
-from ..vigor_core.reward.summary import longest_sound_stretch
 from ..vigor_core.video.faults import FAULT_KINDS, Fault, FaultKind
 from ..vigor_core.video.paths import clip_paths, frame_files
 from ..vigor_core.video.scene import Scene
@@ -128,7 +128,7 @@ class TrimToSound(io.ComfyNode):
             node_id="VigorTrimToSoundStretch",
             display_name="Trim To Sound Stretch",
             category=CATEGORY,
-            description="Keeps the longest stretch of a clip in which the geometry holds, with its audio in sync.",
+            description="Keeps the longest stretch without a break, a cut or a blank end, with its audio in sync.",
             inputs=[
                 io.MatchType.Input("clip", kind, tooltip="A video, or an IMAGE batch of its frames."),
                 api.Score.Input("score", tooltip="This same clip's score, from Score Clip."),
@@ -147,7 +147,7 @@ class TrimToSound(io.ComfyNode):
         times = [picture.time for picture in as_clip(clip).pictures(progress_bar())]
         if score.timeline[-1].frame >= len(times):
             raise VigorError("The score is of a longer clip. Connect the same clip to Score Clip and to this node.")
-        keep = longest_sound_stretch(score, len(times))
+        keep = longest_stable_stretch(score, len(times))
         if not keep:
-            raise VigorError(f"No stretch of this clip is sound ({score.summary()}). Use another take.")
+            raise VigorError(f"No stretch of this clip is stable. {score.reason} Use another take.")
         return io.NodeOutput(clip if len(keep) == len(times) else trimmed(clip, keep, times), keep.start, len(keep))

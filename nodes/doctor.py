@@ -8,7 +8,7 @@ from ..vigor_core.doctor.checkup import check_up
 from .host.api import io
 from .host.memory import compute_device, managed
 from .host.progress import progress_bar, tell_page
-from .loaders import COTRACKER, DIFFUSION, LPIPS, VGGT
+from .loaders import COTRACKER, DETR, DIFFUSION, LPIPS, SAM2, VGGT
 
 
 class Doctor(io.ComfyNode):
@@ -32,7 +32,7 @@ class Doctor(io.ComfyNode):
 
     @classmethod
     def execute(cls, ranking: bool) -> Any:
-        files = {folder.name: folder.files() for folder in (VGGT, COTRACKER, LPIPS, DIFFUSION)}
+        files = {folder.name: folder.files() for folder in (VGGT, COTRACKER, DETR, SAM2, LPIPS, DIFFUSION)}
         text = f"ComfyUI {comfyui_version}, on {compute_device()}"
         for line in check_up(files, ranking, compute_device(), managed, progress_bar()):
             text += f"\n{line.text}"

@@ -23,8 +23,8 @@ from .host.api import io
 from .host.folders import folder_of, scratch_folder, view_of
 from .host.memory import compute_device
 from .host.progress import progress_bar, time_left
-from .host.videos import as_clip, as_images
-from .inputs import clip_input, reward_input
+from .host.videos import as_clip, as_clips, as_images
+from .inputs import clip_input, mask_input, reward_input
 
 CATEGORY = "VIGOR/evaluation"
 _MOST_FAILURES = 20
@@ -49,16 +49,19 @@ class MakeClipSet(io.ComfyNode):
                 io.MultiType.Input("clips", [io.Video, io.Image], tooltip="A list, such as Load Clips gives."),
                 io.String.Input("prompts", optional=True, force_input=True, tooltip=tooltip),
                 io.String.Input("name", default="base", tooltip="The row's name."),
+                mask_input(),
             ],
             outputs=[api.ClipSet.Output("set", tooltip="For Evaluate.")],
             is_input_list=True,
         )
 
     @classmethod
-    def execute(cls, clips: list[Any], name: list[str], prompts: list[str] | None = None) -> Any:
+    def execute(
+        cls, clips: list[Any], name: list[str], prompts: list[str] | None = None, mask: list[Any] | None = None
+    ) -> Any:
         if prompts and len(prompts) not in (1, len(clips)):
             raise VigorError(f"There are {len(clips)} clips and {len(prompts)} prompts. Give one, or one for each.")
-        sources = [as_clip(clip, name=f"clip {number}") for number, clip in enumerate(clips, 1)]
+        sources = as_clips(clips, mask)
         keys = [
             prompts[i % len(prompts)] if prompts else prompt_in(clip.name, name[0]) for i, clip in enumerate(sources)
         ]

@@ -27,6 +27,7 @@ from .host.api import ComfyExtension
 NODES = [
     loaders.LoadVggt,
     loaders.LoadTracker,
+    loaders.LoadSubjectFinder,
     loaders.LoadLpips,
     loaders.LoadCausalForcing,
     rewards.RewardModelNode,

@@ -23,7 +23,7 @@ def reward_input() -> Any:
 
 
 def mask_input() -> Any:
-    tooltip = "White marks what to leave out, such as sky or people. One mask, or one for each frame."
+    tooltip = "White marks what to leave out, such as people from SAM3, or sky. One mask, or one for each frame."
     return io.Mask.Input("mask", optional=True, tooltip=tooltip)
 
 
@@ -33,12 +33,12 @@ def seed_input(tooltip: str) -> Any:
 
 def score_outputs() -> list[Any]:
     return [
-        api.Score.Output("score", tooltip="The whole score, with when and where the geometry breaks."),
+        api.Score.Output("score", tooltip="The whole score: the verdict, and when and where the shot breaks."),
         io.Float.Output("reward", tooltip="0 to 1. Higher is better."),
         io.Float.Output(
             "error_px", tooltip="The paper's reprojection error. Lower is better; infinite if there is none."
         ),
-        io.String.Output("report", tooltip="The score in words."),
+        io.String.Output("report", tooltip="The verdict, the figures and the reason."),
     ]
 
 

@@ -1,10 +1,18 @@
 """VIGOR/loaders: the networks."""
 
+from dataclasses import replace
 from typing import Any
 
 from ..vigor_core.geometry.cotracker import CoTracker, load_cotracker
-from ..vigor_core.geometry.downloads import COTRACKER_RELEASES, LPIPS_RELEASES, VGGT_RELEASES
+from ..vigor_core.geometry.downloads import (
+    COTRACKER_RELEASES,
+    DETR_RELEASES,
+    LPIPS_RELEASES,
+    SAM2_RELEASES,
+    VGGT_RELEASES,
+)
 from ..vigor_core.geometry.flow import FlowTracker
+from ..vigor_core.geometry.subjects.finder import check_transformers, load_subject_finder
 from ..vigor_core.geometry.vggt import load_vggt
 from ..vigor_core.packages import require
 from ..vigor_core.reward.perceptual import load_lpips
@@ -18,6 +26,8 @@ from .host.memory import compute_device, managed
 CATEGORY = "VIGOR/loaders"
 VGGT = ModelFolder("vggt", VGGT_RELEASES)
 COTRACKER = ModelFolder("cotracker", COTRACKER_RELEASES)
+DETR = ModelFolder("detr", DETR_RELEASES)
+SAM2 = ModelFolder("sam2_transformers", SAM2_RELEASES)  # Other packs keep another layout of it in "sam2".
 LPIPS = ModelFolder("lpips", LPIPS_RELEASES)
 DIFFUSION = ModelFolder("diffusion_models", ())
 FLOW = "optical flow (no download)"
@@ -62,6 +72,35 @@ class LoadTracker(io.ComfyNode):
         if tracker_name == FLOW:
             return io.NodeOutput(FlowTracker())
         return io.NodeOutput(CoTracker(managed(load_cotracker(COTRACKER.path(tracker_name), compute_device()))))
+
+
+class LoadSubjectFinder(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="VigorLoadSubjectFinder",
+            display_name="Load Subject Finder",
+            category=CATEGORY,
+            description="Finds people, animals and vehicles, so that a Reward Model judges only the set behind them.",
+            search_aliases=["mask people", "segment", "sam2", "detr"],
+            inputs=[
+                io.Combo.Input(
+                    "detector", DETR.choices(), tooltip="DETR: a file in models/detr, or a download into it."
+                ),
+                io.Combo.Input(
+                    "segmenter",
+                    SAM2.choices(),
+                    tooltip="SAM 2.1 tiny: a file in models/sam2_transformers, or a download into it.",
+                ),
+            ],
+            outputs=[api.Subjects.Output("subject_finder", tooltip="For a Reward Model.")],
+        )
+
+    @classmethod
+    def execute(cls, detector: str, segmenter: str) -> Any:
+        check_transformers()
+        finder = load_subject_finder(DETR.path(detector), SAM2.path(segmenter), compute_device())
+        return io.NodeOutput(replace(finder, network=managed(finder.network)))
 
 
 class LoadLpips(io.ComfyNode):

@@ -4,36 +4,38 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from ..vigor_core.drawing.overlays import WORST_ERROR
-from ..vigor_core.drawing.sheets import sheets
+from ..vigor_core.drawing.overlays import WORST_ERROR, WORST_SET_ERROR
+from ..vigor_core.drawing.sheets import KINDS, sheets
 from ..vigor_core.reward.pointwise import Inspection
-from ..vigor_core.reward.score import STATUS_IN_WORDS
+from ..vigor_core.reward.score import Score
 from ..vigor_core.search.beam import Beam, Candidate
 from .host.api import io
 from .host.pictures import showing, temporary_picture
 
 
+def headline(score: Score) -> dict[str, Any]:
+    """What every panel shows of a score."""
+    figures = {key: getattr(score, key) for key in ("reward", "status", "message", "consistency", "moves", "still")}
+    return {**figures, "label": score.label, "words": score.message or score.reason}
+
+
 def score_panel(name: str, inspection: Inspection) -> dict[str, Any]:
     score, worst = inspection.score, inspection.worst
-    panel = {
-        **score.as_dict(),
-        "name": name,
-        "words": score.message or STATUS_IN_WORDS[score.status],
-        "break_words": [str(found) for found in score.breaks],
-    }
-    if worst is not None:
+    panel = {**score.as_dict(), **headline(score), "name": name, "break_words": [str(found) for found in score.breaks]}
+    if worst is not None and inspection.evidence is not None:
         window = worst.geometry.window
         panel["pictures"] = {
             "size": window.size,
             "worst_error": WORST_ERROR,
+            "worst_set_error": WORST_SET_ERROR,
             "frames": [{"frame": frame.index, "time": frame.time} for frame in window.key_frames],
-            **{kind: temporary_picture(data) for kind, data in sheets(worst, columns=1).items()},
+            **{kind: temporary_picture(data) for kind, data in sheets(worst, inspection.evidence, columns=1).items()},
         }
     return panel
 
 
 def panel_ui(panels: list[dict[str, Any]]) -> dict[str, Any]:
-    showing(panel["pictures"][kind] for panel in panels if "pictures" in panel for kind in ("heatmap", "errors"))
+    showing(panel["pictures"][kind] for panel in panels if "pictures" in panel for kind in KINDS)
     return {"vigor_scores": panels}
 
 

@@ -4,7 +4,9 @@ from typing import Any
 
 from ..vigor_core.errors import VigorError
 from ..vigor_core.geometry.classic import ClassicBackend
+from ..vigor_core.geometry.moves import CAMERA_MOVES
 from ..vigor_core.geometry.networks import Network
+from ..vigor_core.geometry.subjects import SubjectFinder
 from ..vigor_core.geometry.types import Backend, Tracker
 from ..vigor_core.geometry.vggt import VggtBackend
 from ..vigor_core.reward.epipolar import EpipolarReward
@@ -18,6 +20,7 @@ from .host.api import io
 from .host.depth_anything import DepthAnythingBackend
 
 CATEGORY = "VIGOR/rewards"
+ANY_MOVE = "any move"
 
 
 def _output() -> list[Any]:
@@ -43,7 +46,7 @@ class RewardModelNode(io.ComfyNode):
             node_id="VigorRewardModel",
             display_name="Reward Model",
             category=CATEGORY,
-            description="The paper's pointwise reprojection reward, with its back end, tracker and settings.",
+            description="How to score: the back end, the subjects to leave out, and the move that you want.",
             inputs=[
                 geometry_input(True, "VGGT or Depth Anything 3. Without one, the classic back end is used."),
                 api.Tracker.Input("tracker", optional=True, tooltip="Without one: VGGT's own head, or optical flow."),
@@ -55,7 +58,7 @@ class RewardModelNode(io.ComfyNode):
                 io.Combo.Input(
                     "ranking",
                     list(RANKINGS),
-                    tooltip="careful also counts cuts, morphing and standing still. paper ranks by the error alone.",
+                    tooltip="careful weighs consistency by how alive the shot is. paper ranks by the error alone.",
                 ),
                 io.Int.Input(
                     "attention_layer",
@@ -96,6 +99,17 @@ class RewardModelNode(io.ComfyNode):
                     advanced=True,
                     tooltip="Spread the points evenly, whatever the heatmap says.",
                 ),
+                api.Subjects.Input(
+                    "subject_finder",
+                    optional=True,
+                    tooltip="From Load Subject Finder. People, animals and vehicles are then left out of the verdict.",
+                ),
+                io.Combo.Input(
+                    "want",
+                    [ANY_MOVE, *CAMERA_MOVES],
+                    optional=True,
+                    tooltip="Takes in which the camera makes this move rank above all others.",
+                ),
             ],
             outputs=_output(),
         )
@@ -112,11 +126,15 @@ class RewardModelNode(io.ComfyNode):
         uniform: bool,
         geometry_model: Any = None,
         tracker: Tracker | None = None,
+        subject_finder: SubjectFinder | None = None,
+        want: Any = ANY_MOVE,
     ) -> Any:
-        sampling = Sampling(patch or None, top_fraction, max_points, uniform)
-        return io.NodeOutput(
-            PointwiseReward(backend_of(geometry_model, attention_layer), tracker, preset, ranking, sampling)
+        backend, sampling = (
+            backend_of(geometry_model, attention_layer),
+            Sampling(patch or None, top_fraction, max_points, uniform),
         )
+        move = None if want == ANY_MOVE else want
+        return io.NodeOutput(PointwiseReward(backend, tracker, preset, ranking, sampling, subject_finder, move))
 
 
 class EpipolarRewardNode(io.ComfyNode):

@@ -9,13 +9,13 @@ from ..vigor_core.progress import Progress
 from ..vigor_core.reward.batch import for_each_clip, threads_for
 from ..vigor_core.reward.models import as_reward_model, inspect
 from ..vigor_core.reward.pointwise import Inspection
-from ..vigor_core.reward.score import Score, ranking
+from ..vigor_core.reward.score import Score, doubt, ranking
 from ..vigor_core.seeds import candidate_seeds
 from ..vigor_core.video.clip import Clip
 from .host import api
 from .host.api import io
 from .host.progress import progress_bar
-from .host.videos import as_clip
+from .host.videos import as_clip, as_clips
 from .inputs import clip_input, mask_input, reward_input, same_clip_type, score_outputs, seed_input
 from .panels import panel_ui, score_panel, scored
 
@@ -29,7 +29,7 @@ class ScoreClip(io.ComfyNode):
             node_id="VigorScoreClip",
             display_name="Score Clip",
             category=CATEGORY,
-            description="Measures a clip's geometric consistency, and shows when and where it breaks.",
+            description="Says whether a clip's set holds its shape, and shows when and where it breaks.",
             inputs=[clip_input(), reward_input(), mask_input()],
             outputs=score_outputs(),
             is_output_node=True,
@@ -73,14 +73,13 @@ class RankClips(io.ComfyNode):
 
     @classmethod
     def execute(cls, clips: list[Any], reward_model: list[Any] | None = None, mask: list[Any] | None = None) -> Any:
-        models, masks = reward_model or [None], mask or [None]
-        if not clips or len(models) > 1 or len(masks) not in (1, len(clips)):
+        models = reward_model or [None]
+        if not clips or len(models) > 1:
             raise VigorError(
-                f"Rank Clips got {len(clips)} clips, {len(models)} reward models and {len(masks)} masks. "
-                "It needs a list of clips, one reward model, and either one mask or one for each clip."
+                f"Rank Clips got {len(clips)} clips and {len(models)} reward models. "
+                "It needs a list of clips and one reward model."
             )
-        model = as_reward_model(models[0])
-        sources = [as_clip(clip, masks[index % len(masks)], f"clip {index + 1}") for index, clip in enumerate(clips)]
+        model, sources = as_reward_model(models[0]), as_clips(clips, mask)
 
         def work(clip: Clip, progress: Progress) -> tuple[Score, dict[str, Any]]:
             try:
@@ -93,10 +92,16 @@ class RankClips(io.ComfyNode):
         if all(score.message for score in scores):
             raise ClipError(scores[0].message)
         order = ranking(scores)
-        report = "\n".join(f"{place}. {sources[i].name}: {scores[i].summary()}" for place, i in enumerate(order, 1))
+        lines = [f"{place}. {sources[i].name}: {scores[i].summary()}" for place, i in enumerate(order, 1)]
+        report = "\n".join(filter(None, [doubt(scores), *lines]))
         rewards = [score.reward for score in scores]
         return io.NodeOutput(
-            clips[order[0]], order, list(scores), rewards, report, ui=panel_ui([panels[i] for i in order])
+            clips[order[0]],
+            order,
+            list(scores),
+            rewards,
+            report,
+            ui={**panel_ui([panels[i] for i in order]), "vigor_doubt": [doubt(scores)]},
         )
 
 

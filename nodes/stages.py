@@ -74,7 +74,7 @@ class EstimateGeometry(io.ComfyNode):
             windows.append(window)
             if len(windows) > MOST_WINDOWS:
                 raise VigorError("The stage nodes take clips of up to 1,800 frames. Trim it, or use Score Clip.")
-        geometries = (model.backend.estimate(window, step).off_device() for window, step in in_turn(windows, progress))
+        geometries = (model.estimate(window, step).off_device() for window, step in in_turn(windows, progress))
         return io.NodeOutput(Stages(source.name, model, tuple(geometries)))
 
 

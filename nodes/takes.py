@@ -10,11 +10,14 @@ from ..vigor_core.errors import VigorError
 from ..vigor_core.files import file_name_for
 from ..vigor_core.preference.takes import Leaderboard, Take, Takes
 from ..vigor_core.reward.models import as_reward_model
+from ..vigor_core.reward.rules import supersedes
+from ..vigor_core.reward.score import Score, doubt
 from .host.api import io
 from .host.folders import folder_of, view_of
 from .host.progress import progress_bar
 from .host.videos import as_video, save_mp4, video_at
-from .inputs import clip_input, fps_input, reward_input
+from .inputs import clip_input, fps_input, mask_input, reward_input
+from .panels import headline
 from .scoring import CATEGORY
 
 
@@ -23,16 +26,21 @@ def _takes(shot: str) -> Takes:
 
 
 def _panel(shot: str, board: Leaderboard) -> dict[str, Any]:
-    def row(take: Take) -> dict[str, Any]:
-        score = take.score if take.score and take.score["model"] == board.model else {}
+    scores = [
+        Score.from_dict(take.score) if take.score and take.score["model"] == board.model else None
+        for take in board.takes
+    ]
+
+    def row(take: Take, score: Score | None) -> dict[str, Any]:
         return {
             "id": take.id,
             "seed": None if take.seed is None else str(take.seed),  # A browser would round a 64-bit number.
             "video": view_of("output", take.video),
-            **{key: score.get(key) for key in ("reward", "status", "message")},
+            **(headline(score) if score else {}),
         }
 
-    return {"shot": shot, "model": board.model, "choice": board.choice, "takes": [row(take) for take in board.takes]}
+    rows, unsure = list(map(row, board.takes, scores)), doubt([score for score in scores if score])
+    return {"shot": shot, "model": board.model, "choice": board.choice, "takes": rows, "doubt": unsure}
 
 
 class KeepBest(io.ComfyNode):
@@ -54,6 +62,7 @@ class KeepBest(io.ComfyNode):
                     "shot", default="shot 1", tooltip="Takes with the same name compete. Rename for a new shot."
                 ),
                 fps_input("For an IMAGE batch. A video keeps its own."),
+                mask_input(),
             ],
             outputs=[
                 io.Video.Output("best", tooltip="The take that you picked, or else the one with the highest reward."),
@@ -70,18 +79,30 @@ class KeepBest(io.ComfyNode):
         return float("nan")
 
     @classmethod
-    def execute(cls, shot: str, fps: float, clip: Any = None, seed: int | None = None, reward_model: Any = None) -> Any:
-        takes = _takes(shot)
+    def execute(
+        cls,
+        shot: str,
+        fps: float,
+        clip: Any = None,
+        seed: int | None = None,
+        reward_model: Any = None,
+        mask: torch.Tensor | None = None,
+    ) -> Any:
+        takes, model, added = _takes(shot), as_reward_model(reward_model), None
         if clip is not None:
             video = as_video(clip, fps) if isinstance(clip, torch.Tensor) else clip
-            takes.add(lambda path: save_mp4(video, path, cls.hidden), seed)
+            added = takes.add(lambda path: save_mp4(video, path, cls.hidden), seed, mask)
         board = takes.leaderboard()
         if not board.takes:
             raise VigorError(f"The shot '{shot}' has no takes yet. Connect a clip, or check the name.")
         # A node that only fetches the best take must not rank the shot anew with the classic model.
-        if clip is not None or reward_model is not None or board.best is None or board.best.score is None:
-            takes.score(as_reward_model(reward_model), progress_bar())
+        outdated = board.best is None or board.best.score is None or supersedes(model.name, board.model or "")
+        if clip is not None or reward_model is not None or outdated:
+            takes.score(model, progress_bar())
             board = takes.leaderboard()
+        for take in board.takes:
+            if added and take.id == added.id and take.score and take.score["message"]:
+                raise VigorError(f"{take.score['message']} The take itself is kept.")
         best = board.best
         if best is None or best.score is None:
             raise VigorError(f"The takes of '{shot}' were removed while they were scored. Run it again.")

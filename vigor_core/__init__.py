@@ -7,7 +7,7 @@ from typing import Any
 
 from .packages import require
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "BlendedReward": "reward.models",
@@ -37,6 +37,7 @@ _HOMES = {
     "import_gb3dv": "preference.gb3dv",
     "load_cotracker": "geometry.cotracker",
     "load_lpips": "reward.perceptual",
+    "load_subject_finder": "geometry.subjects.finder",
     "load_vggt": "geometry.vggt",
     "ranking": "reward.score",
     "reconstruct": "evaluation.sfm",

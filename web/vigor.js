@@ -11,7 +11,7 @@ import { trainingPanel } from "./panels/training.js";
 import { treePanel } from "./panels/tree.js";
 
 const scores = (panel) => (node, root) => (output) => {
-  if (output?.vigor_scores) root.replaceChildren(panel(output.vigor_scores));
+  if (output?.vigor_scores) root.replaceChildren(panel(output.vigor_scores, output.vigor_doubt?.at(-1)));
 };
 const oneOrMany = (list) => (list.length === 1 ? scorePanel(list[0]) : rankingPanel(list, false));
 
@@ -19,7 +19,7 @@ const oneOrMany = (list) => (list.length === 1 ? scorePanel(list[0]) : rankingPa
 const PANELS = {
   VigorScoreClip: scores(oneOrMany),
   VigorReprojectionError: scores(oneOrMany),
-  VigorRankClips: scores((list) => rankingPanel(list, true)),
+  VigorRankClips: scores((list, doubt) => rankingPanel(list, true, doubt)),
   VigorKeepBest: takesPanel,
   VigorSearch: treePanel,
   VigorSearchScore: treePanel,

@@ -28,6 +28,8 @@ class DepthAnythingBackend:
     patcher: Any
     tracker: Tracker = FlowTracker()
     patch: int = 8
+    tolerance: float = 4.0
+    """VGGT's, since its depth is also predicted and not fitted. Not calibrated on real weights."""
 
     def __post_init__(self) -> None:
         if getattr(self.patcher.model.diffusion_model, "cam_dec", None) is None:

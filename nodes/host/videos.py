@@ -63,6 +63,13 @@ def as_clip(value: Any, mask: torch.Tensor | None = None, name: str = "clip") ->
     raise VigorError(f"A clip must be an IMAGE batch or a VIDEO, not {type(value).__name__}. Decode a latent first.")
 
 
+def as_clips(values: list[Any], masks: list[torch.Tensor] | None) -> list[Clip]:
+    """From the lists that a node gets with `is_input_list`."""
+    if masks and len(masks) not in (1, len(values)):
+        raise VigorError(f"There are {len(values)} clips and {len(masks)} masks. Give one mask, or one for each clip.")
+    return [as_clip(value, masks[i % len(masks)] if masks else None, f"clip {i + 1}") for i, value in enumerate(values)]
+
+
 def trimmed(value: Any, keep: range, times: list[float]) -> Any:
     """The frames in `keep` with their own audio, as the same type. `times` holds when each frame is shown."""
     if isinstance(value, torch.Tensor):

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from spoiling import dissolved, frozen, slowed, warped
 
 from vigor_core import Clip, PointwiseReward, ranking, score_clips
+from vigor_core.reward.breaks import longest_stable_stretch
 from vigor_core.reward.score import Break, Score
-from vigor_core.reward.summary import longest_sound_stretch
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +122,7 @@ def test_a_long_clip_is_scored_in_windows_and_its_cut_is_found(render, score):
 @given(st.lists(st.tuples(st.integers(0, 90), st.integers(1, 9)), max_size=5))
 def test_the_sound_stretch_is_the_longest_that_spans_no_break(spans):
     breaks = tuple(Break("bends", start, start + length, 0, 0) for start, length in sorted(spans))
-    stretch = longest_sound_stretch(replace(Score(0.5, "ok", ""), breaks=breaks), 100)
+    stretch = longest_stable_stretch(replace(Score(0.5, "ok", ""), breaks=breaks), 100)
     steps = "".join("x" if any(b.start_frame <= i < b.end_frame for b in breaks) else "." for i in range(99))
     longest = max(steps.split("x"), key=len)
     assert steps[stretch.start : stretch.stop - 1] == longest

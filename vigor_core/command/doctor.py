@@ -6,12 +6,19 @@ from pathlib import Path
 from ..doctor.checkup import check_up
 from ..doctor.inventory import downloaded, weights_in
 from ..errors import VigorError
-from ..geometry.downloads import COTRACKER_RELEASES, LPIPS_RELEASES, VGGT_RELEASES
+from ..geometry.downloads import COTRACKER_RELEASES, DETR_RELEASES, LPIPS_RELEASES, SAM2_RELEASES, VGGT_RELEASES
 from ..team import Team
 from .console import folder, printable
 from .lazy import chosen_device
 
-_FOLDERS = {"vggt": VGGT_RELEASES, "cotracker": COTRACKER_RELEASES, "lpips": LPIPS_RELEASES, "diffusion_models": ()}
+_FOLDERS = {
+    "vggt": VGGT_RELEASES,
+    "cotracker": COTRACKER_RELEASES,
+    "detr": DETR_RELEASES,
+    "sam2_transformers": SAM2_RELEASES,
+    "lpips": LPIPS_RELEASES,
+    "diffusion_models": (),
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -11,6 +11,7 @@ from ..files import file_hash
 from ..geometry.classic import ClassicBackend
 from ..geometry.downloads import COTRACKER_RELEASES, LPIPS_RELEASES, VGGT_RELEASES, Release
 from ..geometry.flow import FlowTracker
+from ..geometry.moves import CAMERA_MOVES
 from ..packages import require
 from ..reward.epipolar import EpipolarReward
 from ..reward.models import FunctionReward, RewardModel, as_reward_model
@@ -33,6 +34,21 @@ def add_reward_options(parser: argparse.ArgumentParser) -> None:
     add("--device", help="such as cuda:1 or cpu (default: the best there is)")
     add("--preset", choices=PRESETS, default="default", help="three reference frames, or the paper's ten")
     add("--ranking", choices=RANKINGS, default="careful", help="paper ranks by Eq. 4 alone")
+    add(
+        "--want",
+        choices=CAMERA_MOVES,
+        metavar="MOVE",
+        help=f"rank takes with this move first: {', '.join(CAMERA_MOVES)}",
+    )
+    add("--find-subjects", action="store_true", help="leave out people, animals and vehicles (downloads 330 MB once)")
+    add(
+        "--subject-models",
+        nargs=2,
+        type=Path,
+        default=(),
+        metavar=("DETR", "SAM2"),
+        help="its two checkpoints, in place of the download",
+    )
     add = parser.add_argument_group("ablations").add_argument
     add("--attention-layer", type=int, default=0, metavar="N", help="the global block of VGGT that makes the heatmaps")
     add("--patch", type=int, metavar="PIXELS", help="the side of the sampling patches (default: 4 with VGGT, else 8)")
@@ -49,9 +65,13 @@ def reward_options_given(options: argparse.Namespace) -> bool:
 
 def reward_model(options: argparse.Namespace) -> RewardModel:
     sampling = Sampling(options.patch, options.top_fraction, options.max_points, options.uniform)
-    pointwise = PointwiseReward(preset=options.preset, ranking=options.ranking, sampling=sampling)
-    if options.reward != "pointwise" and (options.tracker or pointwise != PointwiseReward()):
-        raise VigorError("--tracker, --preset, --ranking and the sampling options apply only to --reward pointwise.")
+    pointwise = PointwiseReward(preset=options.preset, ranking=options.ranking, sampling=sampling, want=options.want)
+    finds_subjects = options.find_subjects or options.subject_models
+    if options.reward != "pointwise" and (options.tracker or finds_subjects or pointwise != PointwiseReward()):
+        raise VigorError(
+            "--tracker, --preset, --ranking, --want, --find-subjects and the sampling options apply only to "
+            "--reward pointwise."
+        )
     if options.attention_layer and not options.vggt:
         raise VigorError("--attention-layer needs --vggt.")
     if options.reward == "pixel":
@@ -61,7 +81,12 @@ def reward_model(options: argparse.Namespace) -> RewardModel:
     if options.lpips:
         raise VigorError("--lpips applies only to --reward pixel.")
     if options.reward == "pointwise":
-        return replace(pointwise, backend=_backend(options), tracker=_tracker(options))
+        subjects = (
+            library().load_subject_finder(*options.subject_models, device=chosen_device(options))
+            if finds_subjects
+            else None
+        )
+        return replace(pointwise, backend=_backend(options), tracker=_tracker(options), subjects=subjects)
     if options.vggt:
         raise VigorError("--vggt applies only to --reward pointwise and --reward pixel.")
     return EpipolarReward() if options.reward == "epipolar" else _own_reward(options.reward)

@@ -17,7 +17,7 @@ from ..reward.export import point_error_file
 from ..reward.memo import Memo, clip_key
 from ..reward.models import RewardModel, inspect
 from ..reward.pointwise import PointwiseReward
-from ..reward.score import Score, ranking
+from ..reward.score import Score, doubt, ranking
 from ..team import Team
 from ..video.clip import Clip, clips_at
 from .console import folder, output_stems, printable, say
@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="a video, an animated WebP or GIF, a folder of frames or of videos")
     add("--json", action="store_true", help="print one JSON object for each clip, in the order given")
-    add("--pictures", type=folder, metavar="FOLDER", help="write each clip's heatmaps and error overlays here")
+    add("--pictures", type=folder, metavar="FOLDER", help="write pictures of each clip's set, heatmaps and errors here")
     add("--points", type=folder, metavar="FOLDER", help="write each point's error here, as one CSV file for each clip")
     add("--mask", type=Path, metavar="IMAGE", help="white marks what to leave out, such as sky")
     add("--cache", type=folder, metavar="FOLDER", help="keep each score here, so that a second run resumes")
@@ -63,6 +63,8 @@ def run(options: argparse.Namespace, team: Team) -> int:
         if options.json and team.size == 1:
             print(json.dumps(_record(clip, score)), flush=True)
     scores = team.gather(scores)
+    if team.leads and options.json and doubt(scores):
+        say(doubt(scores))
     if team.leads and not options.json:
         print(_table(clips, scores))
     elif team.leads and team.size > 1:
@@ -76,8 +78,8 @@ def _score(model: RewardModel, clip: Clip, stem: str, options: argparse.Namespac
             found = model.inspect(clip, progress, write)
     else:
         found = inspect(model, clip, progress)
-    if options.pictures and found.worst:
-        for kind, data in sheets(found.worst, columns=5, captions=True).items():
+    if options.pictures and found.worst and found.evidence:
+        for kind, data in sheets(found.worst, found.evidence, columns=5, captions=True).items():
             write_whole(options.pictures / f"{stem}.{kind}.jpg", data)
     return found.score
 
@@ -89,14 +91,16 @@ def _record(clip: Clip, score: Score) -> dict[str, Any]:
 
 
 def _table(clips: list[Clip], scores: list[Score]) -> str:
-    lines = [f"{'rank':>4}  {'reward':>6}  {'error px':>8}  {'motion':>6}  {'status':<10}  clip"]
+    def figure(value: float | None, digits: int) -> str:
+        return "-" if value is None else f"{value:.{digits}f}"
+
+    lines = [f"{'rank':>4}  {'verdict':<10}  {'reward':>6}  {'consistency':>11}  {'error px':>8}  clip"]
     for place, index in enumerate(ranking(scores), 1):
         score = scores[index]
-        error = "-" if score.error_px is None else f"{score.error_px:.2f}"
-        motion = "-" if score.motion is None else f"{score.motion:.0f}"
-        reward, status = ("-", "unreadable") if score.message else (f"{score.reward:.3f}", score.status)
-        lines.append(f"{place:>4}  {reward:>6}  {error:>8}  {motion:>6}  {status:<10}  {printable(clips[index].name)}")
-        notes = [score.message] if score.message else [str(found) for found in score.breaks]
-        notes[3:] = [f"and {len(notes) - 3} more; see --json"] if len(notes) > 4 else notes[3:]
-        lines += [f"{'':46}{printable(note)}" for note in notes]
-    return "\n".join([*lines, f"Reward model: {scores[0].model}"])
+        figures = f"{figure(None if score.message else score.reward, 3):>6}  {figure(score.consistency, 2):>11}"
+        lines.append(
+            f"{place:>4}  {score.label:<10}  {figures}  {figure(score.error_px, 2):>8}  {printable(clips[index].name)}"
+        )
+        notes = score.message or score.reason, score.moves and f"Camera: {', '.join(score.moves)}."
+        lines += [f"{'':6}{printable(note)}" for note in notes if note]
+    return "\n".join(filter(None, [*lines, doubt(scores), f"Reward model: {scores[0].model}"]))

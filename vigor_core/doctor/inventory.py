@@ -20,6 +20,7 @@ _PACKAGES = {
     "torch": "networks and training",
     "vggt": "the VGGT back end",
     "cotracker": "CoTracker3",
+    "transformers": "the subject finder",
     "lpips": "LPIPS",
     "diffusers": "training",
     "peft": "training",

@@ -5,16 +5,22 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw
 
+from ..reward.evidence import Evidence
 from ..reward.reprojection import Reprojection
-from .overlays import error_overlay, heatmap_overlay
+from .overlays import error_overlay, heatmap_overlay, set_overlay
+
+KINDS = ("set", "heatmap", "errors")
 
 
-def sheets(reprojection: Reprojection, columns: int, captions: bool = False) -> dict[str, bytes]:
-    """The "heatmap" and "errors" pictures of the key frames, laid out row by row."""
-    frames = reprojection.geometry.window.key_frames
+def sheets(reprojection: Reprojection, evidence: Evidence, columns: int, captions: bool = False) -> dict[str, bytes]:
+    """A picture of the key frames for each of `KINDS`, laid out row by row."""
+    geometry, frames = reprojection.geometry, reprojection.geometry.window.key_frames
     labels = [f"frame {frame.index}, {frame.time:.2f} s" if captions else "" for frame in frames]
-    overlays = {"heatmap": heatmap_overlay(reprojection.geometry), "errors": error_overlay(reprojection)}
-    return {name: _sheet(pictures, labels, min(columns, len(frames))) for name, pictures in overlays.items()}
+    overlays = set_overlay(geometry.window, evidence), heatmap_overlay(geometry), error_overlay(reprojection)
+    return {
+        kind: _sheet(pictures, labels, min(columns, len(frames)))
+        for kind, pictures in zip(KINDS, overlays, strict=True)
+    }
 
 
 def _sheet(pictures: np.ndarray, labels: list[str], columns: int) -> bytes:

@@ -14,10 +14,9 @@ from ..reward.batch import is_threaded
 from ..reward.epipolar import EpipolarReward
 from ..reward.models import RewardModel, as_reward_model
 from ..reward.pointwise import PointwiseReward
-from ..reward.score import STATUS_IN_WORDS
 from ..video.clip import Clip
 from .matching import INTERVALS, matching_metrics, stability_curve
-from .outcome import Outcome
+from .outcome import NO_PARALLAX, Outcome
 from .sfm import reconstruct, sfm_metrics
 
 ABOUT = {
@@ -90,9 +89,7 @@ def _reprojection(model: RewardModel, clip: Clip, progress: Progress) -> Outcome
     score = model.score(clip, progress)
     values = {"motion": score.motion, "reward": score.reward, "rpt": score.error_px if score.status == "ok" else None}
     known = {name: value for name, value in values.items() if value is not None and score.status != "unscorable"}
-    return Outcome(
-        known, score.status, "" if score.status == "ok" else STATUS_IN_WORDS[score.status].partition(". ")[0] + "."
-    )
+    return Outcome(known, score.status, {"ok": "", "static": NO_PARALLAX, "unscorable": score.reason}[score.status])
 
 
 def _baseline(name: str, model: RewardModel, *parts: str) -> Metric:

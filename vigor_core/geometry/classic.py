@@ -1,52 +1,45 @@
-"""The classic back end: texture saliency, optical flow and one fitted pinhole scene. No weights, no GPU."""
+"""The classic back end: texture saliency, optical flow and one fitted scene. No weights, no GPU."""
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from ..progress import Progress, portion, silent
-from ..video.clip import Frame
+from ..progress import Progress, silent
 from ..video.windows import Window
-from .bundle import fit_cameras, triangulate
-from .cameras import Cameras
-from .flow import FlowTracker, follow
+from .fitting import triangulate
+from .flow import FlowTracker
+from .survey import Survey, survey_window
 from .texture import texture_heatmaps
-from .types import Geometry, Points, Tracker, Tracks
-
-_CORNERS = 600  # For the camera fit, over all frames that they are found on.
+from .types import Geometry, Tracker, Tracks
 
 
 @dataclass(frozen=True, eq=False)
 class TriangulatedDepth:
     """There is no depth map: each point gets the depth that suits its own track best."""
 
-    cameras: Cameras
+    survey: Survey
 
     def at(self, tracks: Tracks) -> np.ndarray:
-        return triangulate(self.cameras, tracks, tracks.confidence > 0.5)
+        return triangulate(self.survey.cameras, tracks)
 
 
 @dataclass(frozen=True)
 class ClassicBackend:
-    """The cameras are fitted to corners of their own, never to the points that are then scored."""
+    """The cameras are the survey's. They are fitted to its corners, never to the points of Eq. 4."""
 
     name: str = "classic"
     tracker: Tracker = FlowTracker()
     patch: int = 8
+    tolerance: float = 1.5
+    """For another tracker's points. With optical flow, the survey itself ranks."""
 
     def estimate(self, window: Window, progress: Progress = silent) -> Geometry:
-        frames = window.key_frames
-        homes = np.unique(np.linspace(0, len(frames) - 1, max(4, len(frames) // 3)).round().astype(int)).tolist()
-        corners = Points.join(homes, [_corners(frames[home], _CORNERS // len(homes)) for home in homes])
-        cameras = fit_cameras(follow(window, corners, portion(progress, 0, 0.5)), window.size, frames[0].stretch)
-        progress(1.0)
-        return Geometry(window, cameras, TriangulatedDepth(cameras), texture_heatmaps(window))
+        survey = survey_window(window, progress)
+        return Geometry(window, survey.cameras, TriangulatedDepth(survey), texture_heatmaps(window))
 
 
-def _corners(frame: Frame, count: int) -> np.ndarray:
-    """Up to `count` corners, far enough apart that no one object holds most of them."""
-    allowed = None if frame.mask is None else (~frame.mask).astype(np.uint8)
-    spacing = 0.6 * (frame.gray.size / count) ** 0.5
-    corners = cv2.goodFeaturesToTrack(frame.gray, count, 0.002, spacing, mask=allowed, blockSize=7)
-    return np.empty((0, 2)) if corners is None else corners.reshape(-1, 2)
+def survey_of(geometry: Geometry, progress: Progress = silent) -> Survey:
+    """The classic back end has made it already. Any other's window is surveyed now."""
+    if isinstance(geometry.depth, TriangulatedDepth):
+        return geometry.depth.survey
+    return survey_window(geometry.window, progress)

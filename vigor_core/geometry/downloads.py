@@ -55,4 +55,6 @@ VGGT_RELEASES = (
     Release("facebook/VGGT-1B-Commercial", "vggt_1B_commercial.pt", "5 GB, gated"),
 )
 COTRACKER_RELEASES = (Release("facebook/cotracker3", "scaled_offline.pth", "100 MB, non-commercial"),)
+DETR_RELEASES = (Release("facebook/detr-resnet-50", "model.safetensors", "170 MB, Apache-2.0"),)
+SAM2_RELEASES = (Release("facebook/sam2.1-hiera-tiny", "model.safetensors", "160 MB, Apache-2.0"),)
 LPIPS_RELEASES = (Release("timm/vgg16.tv_in1k", "model.safetensors", "550 MB, BSD"),)

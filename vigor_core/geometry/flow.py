@@ -12,7 +12,7 @@ from ..video.windows import Window
 from .cameras import inside
 from .types import Geometry, Points, Tracks
 
-_HOPS = 4  # The most steps from one key frame to the next.
+_MOST_HOPS = 4
 _TOO_MANY_MISSED = 0.05
 _ROUND_TRIP = 1.0  # Pixels by which a step and its reverse may disagree.
 _LUCAS_KANADE: dict[str, Any] = {
@@ -43,10 +43,8 @@ def follow(window: Window, points: Points, progress: Progress = silent) -> Track
         onward = points.frame <= start if end > start else points.frame >= start
         pixels[end, onward] = pixels[start, onward]
         alive = np.flatnonzero(found[start] & onward)
-        first, last = window.keys[start], window.keys[end]
-        route = np.linspace(first, last, min(_HOPS, abs(last - first)) + 1).round().astype(int).tolist()
         velocity = np.zeros((len(alive), 2), np.float32)
-        for before, after in pairwise(route):
+        for before, after in pairwise(window.route(start, end, _MOST_HOPS)):
             if not alive.size:
                 break
             here = pixels[end, alive]

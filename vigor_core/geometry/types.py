@@ -38,6 +38,15 @@ class Tracks:
     confidence: np.ndarray
     """(S, N) in 0..1."""
 
+    @property
+    def seen(self) -> np.ndarray:
+        return self.confidence > 0.5
+
+    def __getitem__(self, which: np.ndarray) -> "Tracks":
+        """Of these points only."""
+        points = Points(self.points.frame[which], self.points.pixels[which])
+        return Tracks(points, self.pixels[:, which], self.confidence[:, which])
+
 
 class Depth(Protocol):
     """Answers "the depth at these points"."""
@@ -94,6 +103,11 @@ class Backend(Protocol):
     @property
     def tracker(self) -> Tracker:
         """The tracker to use when none is chosen."""
+        ...
+
+    @property
+    def tolerance(self) -> float:
+        """The error of its better points, in pixels, at which a set counts as half rigid."""
         ...
 
     @property

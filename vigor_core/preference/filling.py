@@ -12,7 +12,8 @@ from ..errors import ClipError, VigorError
 from ..files import sweep
 from ..progress import Progress, portion, silent
 from ..reward.batch import for_each_clip, threads_for
-from ..reward.models import RewardModel, score_or_unreadable
+from ..reward.models import RewardModel, score_stored
+from ..reward.rules import supersedes
 from .prompts import Prompt
 from .store import CandidateStore, Entry, Generated, Origin, entry_id
 
@@ -44,7 +45,7 @@ def fill_store(
     progress: Progress = silent,
 ) -> Tally:
     """Make sure that the store holds a scored clip for each prompt and seed. Only what is missing is generated."""
-    tally, done, failures = Tally(store.name_score(model.name)), 0.0, 0
+    tally, done, failures = Tally(up_to_date(store, model, portion(progress, 0, 0))), 0.0, 0
 
     def waiting() -> None:
         progress(done)
@@ -98,8 +99,15 @@ def score_entry(entry: Entry, model: RewardModel, name: str, progress: Progress 
     known = entry.score(name)
     if known and not known["message"]:
         return False
-    entry.put_score(name, score_or_unreadable(model, entry.clip, progress))
+    entry.put_score(name, score_stored(model, entry.video, progress))
     return True
+
+
+def up_to_date(store: CandidateStore, model: RewardModel, progress: Progress = silent) -> str:
+    """The name of the model's score. A store that has that score under older rules first gets it anew."""
+    if any(supersedes(model.name, stored) for stored in store.score_names().values()):
+        return rescore_store(store, model, progress=progress)[0]
+    return store.name_score(model.name)
 
 
 def rescore_store(
@@ -107,7 +115,9 @@ def rescore_store(
 ) -> tuple[str, int]:
     """Give each entry that lacks it this model's score. Returns the score's name, and how many were scored."""
     prompt_ids = store.prompt_ids()
-    name = store.name_score(model.name, name)
+    name = store.name_score(
+        model.name, "" if supersedes(model.name, store.score_names().get(name.strip(), "")) else name
+    )
 
     def work(prompt_id: str, step: Progress) -> int:
         return sum(score_entry(entry, model, name, lambda _: step(0.0)) for entry in store.entries(prompt_id))

@@ -11,7 +11,8 @@ from ..errors import VigorError
 from ..files import AnyPath, file_name_for, short_hash
 from ..progress import Progress, in_turn, silent
 from ..reward.pointwise import PointwiseReward
-from .filling import score_entry
+from ..reward.rules import supersedes
+from .filling import score_entry, up_to_date
 from .prompts import Prompt
 from .split import held_out_texts
 from .store import FORMAT, CandidateStore, Entry
@@ -110,8 +111,12 @@ def build_pairs(
     store: CandidateStore, score: str = "", rules: PairRules = PairRules(), progress: Progress = silent
 ) -> Pairs:
     """Choose, split and save. `score` may be left out if the store has only one."""
-    prompt_ids, names = store.prompt_ids(), store.scores_in_use()
-    score = score.strip() or (next(iter(names)) if len(names) == 1 else "")
+    prompt_ids, classic = store.prompt_ids(), PointwiseReward()
+    outdated = any(supersedes(classic.name, settings) for settings in store.score_names().values())
+    if outdated and any(entry.video.exists() for entry in store):
+        up_to_date(store, classic, lambda _: progress(0.0))
+    names = store.scores_in_use()
+    score = store.current_name(score.strip()) or (next(iter(names)) if len(names) == 1 else "")
     if score not in names:
         cause = f"There is no score '{score}'." if score else "Name the score to pair by, in score or --score."
         raise VigorError(f"{cause} This store has: {', '.join(names) or 'none, so score it first'}.")
@@ -174,24 +179,26 @@ def _rivals(entries: list[Entry], name: str, settings: str) -> tuple[list[_Score
 def _choose(ranked: list[_Scored] | str, rules: PairRules, progress: Progress) -> Pair | str:
     if isinstance(ranked, str):
         return ranked
-    moving = next((item for item in ranked if _moves(*item, progress)), None)
-    if moving is None:
-        return "every clip is static"
-    (winner, best), (loser, worst) = moving, ranked[-1]
+    fit = next((item for item in ranked if _may_win(*item, progress)), None)
+    if fit is None:
+        return "every clip is a still picture, broken, or of unknown consistency"
+    (winner, best), (loser, worst) = fit, ranked[-1]
     if best["reward"] < rules.min_winner:
         return f"the winner's reward is below {rules.min_winner:g}"
     if best["reward"] == worst["reward"]:
-        return "a tie" if ranked[0][1]["reward"] == best["reward"] else "only static clips score higher"
+        return "a tie" if ranked[0][1]["reward"] == best["reward"] else "only clips that may not win score higher"
     if best["reward"] - worst["reward"] < rules.min_gap:
         return f"the gap is below {rules.min_gap:g}"
     return Pair(winner.folder.name, winner.id, loser.id, best["reward"], worst["reward"])
 
 
-def _moves(entry: Entry, score: dict[str, Any], progress: Progress) -> bool:
-    """A reward that does not measure motion cannot vouch for a winner, so the classic back end is asked."""
-    if score["status"] == "static" or score["motion"] is not None or not entry.video.exists():
+def _may_win(entry: Entry, score: dict[str, Any], progress: Progress) -> bool:
+    """A reward without a verdict cannot tell a still picture, so the classic back end is asked about that."""
+    if score.get("verdict"):
+        return not score["still"] and score["verdict"] not in ("unknown", "broken")
+    if not entry.video.exists():
         return bool(score["status"] != "static")
     model = PointwiseReward()
     name = f"motion check; {model.name}"
     score_entry(entry, model, name, lambda _: progress(0.0))
-    return (entry.score(name) or score)["status"] != "static"
+    return not (entry.score(name) or {}).get("still")

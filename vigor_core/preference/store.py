@@ -17,10 +17,12 @@ from filelock import BaseFileLock, FileLock
 from ..errors import VigorError
 from ..files import commit, copy_whole, scratch_file, short_hash, write_whole
 from ..records import Format
+from ..reward.rules import supersedes
 from ..reward.score import Score
 from ..tensor_files import Tensors, encode_tensors, write_tensors
 from ..video.clip import Clip
 from ..video.encode import Save, saved
+from ..video.masks import compact_mask, has_mask, write_mask
 from .prompts import Prompt
 
 FORMAT = Format(1)
@@ -76,6 +78,14 @@ class Entry:
     @property
     def clip(self) -> Clip:
         return Clip.open(self.video)
+
+    def set_mask(self, mask: Any) -> None:
+        """What its scores leave out, or None. Scores that were made with another mask are dropped."""
+        mask = None if mask is None else compact_mask(mask)
+        if self.video.exists() and not has_mask(self.video, mask):
+            for file in self.folder.glob(f"{self.id}.score-*.json"):
+                file.unlink(missing_ok=True)
+            write_mask(self.video, mask)
 
     @property
     def latent_file(self) -> Path:
@@ -170,9 +180,15 @@ class CandidateStore:
         return (FORMAT.read(self.folder / "scores.json") or {}).get("names", {})
 
     def scores_in_use(self) -> dict[str, str]:
-        """Without those that were named, and then cancelled before their first clip."""
+        """Without those that were cancelled before their first clip, or have been made again under newer rules."""
         names = self.score_names().items()
-        return {name: how for name, how in names if any(self.folder.glob(f"prompts/*/*{_score_suffix(name)}"))}
+        used = {name: how for name, how in names if any(self.folder.glob(f"prompts/*/*{_score_suffix(name)}"))}
+        return {name: how for name, how in used.items() if not any(supersedes(other, how) for other in used.values())}
+
+    def current_name(self, name: str) -> str:
+        """The name under which that score was made again under newer rules, or else the same name."""
+        old = self.score_names().get(name, "")
+        return next((new for new, how in self.scores_in_use().items() if supersedes(how, old)), name)
 
     def name_score(self, settings: str, name: str = "") -> str:
         """The name under which scores with these settings are kept. A name never changes its settings."""

@@ -9,9 +9,9 @@ from ..errors import VigorError
 from ..files import commit, scratch_file, short_hash, sweep
 from ..progress import Progress, in_turn, silent
 from ..records import Format
-from ..reward.models import RewardModel, score_or_unreadable
-from ..video.clip import Clip
+from ..reward.models import RewardModel, score_stored
 from ..video.encode import Save, saved
+from ..video.masks import compact_mask, has_mask, write_mask
 
 FORMAT = Format(1)
 
@@ -48,22 +48,30 @@ class Takes:
 
     folder: Path
 
-    def add(self, save: Save, seed: int | None) -> Take:
-        """A take that is already there is not added twice."""
+    def add(self, save: Save, seed: int | None, mask: Any = None) -> Take:
+        """A take that is already there is not added twice, but it gets this mask."""
         sweep(self.folder)
         with scratch_file(self.folder, ".mp4") as scratch:
             video = self.folder / f"take-{short_hash(saved(save, scratch), seed)}.mp4"
             if not video.exists():
                 self._write(video.stem, seed=seed, created=time.time(), score=None)
                 commit(scratch, video)
+        take, mask = self._take(video), None if mask is None else compact_mask(mask)
+        if not has_mask(video, mask):
+            self._write(take.id, seed=take.seed, created=take.created, score=None)
+            write_mask(video, mask)
         return self._take(video)
 
     def score(self, model: RewardModel, progress: Progress = silent) -> None:
         """Score each take that this model has not scored, so that all are judged alike."""
-        stale = [take for take in self._takes() if not take.score or take.score["model"] != model.name]
+        stale = [
+            take
+            for take in self._takes()
+            if not take.score or take.score["model"] != model.name or take.score["message"]
+        ]
         self._write("ranked-by", model=model.name)
         for take, step in in_turn(stale, progress):
-            score = score_or_unreadable(model, Clip(take.video, take.video.name), step)
+            score = score_stored(model, take.video, step)
             self._write(take.id, seed=take.seed, created=take.created, score=score.as_dict())
 
     def choose(self, take_id: str | None) -> None:

@@ -1,120 +1,189 @@
-"""What became of each point: kept, gone for a good reason, or lost.
+"""What became of each of the survey's corners in each interval, the time from one key frame to the next.
 
-Eq. 4 averages over the points that survive, so the worst faults drop out of it. This accounts for the rest.
-A leg is the step from one key frame to the next.
+Arrays are (I, N): intervals by corners.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
-import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 from ..geometry.cameras import inside
-from .reprojection import MIN_CONFIDENCE, Reprojection
+from ..geometry.survey import Survey, outwardness, whitened
 
-_PATCH = np.stack(np.meshgrid(*[np.arange(-7.0, 8, 2)] * 2), axis=-1).reshape(-1, 2).astype(np.float32)
-_EDGE = 8  # Pixels from the border within which a point may be leaving the frame.
-_ALIKE = 0.6  # The correlation with its first look below which a point has become something else.
-_RECOGNISED = 0.8  # The correlation at which a point that the tracker lost counts as seen again.
-_NOISE = 0.7  # Grey levels. A plainer patch has no look, so it is no evidence.
-_NEAR, _PASSING = 10.0, 3.0  # An occluder comes this near, and moves this far relative to the point, in pixels.
-_MOST_OCCLUDERS = 1500
+BEST_SHARE = 0.2
+"""The set's error is that of its best fifth. Subjects, water and a tracker's slips spoil the rest, never this."""
+_EDGE = 10  # Pixels from the border within which a corner may be leaving the frame.
+_SURE, _BORDER = 0.4, 0.6
+_UNLIKE = 0.55
+_NEIGHBOURS, _DISTRICT = 8, 15
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    kept: np.ndarray
-    """(S, N): tracked, unmasked, and still looking like itself."""
-    carried: np.ndarray
-    """(S - 1, N): kept at both ends of the leg."""
-    lost: np.ndarray
-    """(S - 1, N): it vanished on this leg, in plain sight."""
+    survey: Survey
+    usable: np.ndarray
+    """(I,) false for an interval with noise or a fade in it, which says nothing of the set."""
+
+    @cached_property
+    def carried(self) -> np.ndarray:
+        """Seen at both ends."""
+        seen = self.survey.tracks.seen
+        return seen[:-1] & seen[1:] & self.usable[:, None]
+
+    @cached_property
+    def sure(self) -> np.ndarray:
+        """Carried, and sharp enough for its own motion to mean something."""
+        return self.carried & (self.survey.sureness > _SURE)
+
+    @property
+    def places(self) -> np.ndarray:
+        """(I, N, 2) at the start of each interval."""
+        return self.survey.tracks.pixels[:-1]
+
+    @cached_property
+    def outwardness(self) -> np.ndarray:
+        return outwardness(self.places, self.survey.size)
+
+    @cached_property
+    def border(self) -> np.ndarray:
+        """The sure corners near the sides and the top, outside the mask."""
+        return self.sure & ~self.survey.masked & (self.outwardness > _BORDER)
+
+    @property
+    def middle(self) -> np.ndarray:
+        """The other corners that are at stake."""
+        return self.at_stake & (self.outwardness <= _BORDER)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """How far each corner speaks for the set: sharp ones, followed for long, away from where subjects stand."""
+        trust = self.survey.sureness**2 * self.carried.mean(axis=0).clip(0, 0.4) / 0.4 * ~self.survey.masked
+        return self.carried * trust * (0.1 + self.outwardness**2)
+
+    @cached_property
+    def error(self) -> float:
+        """Of the set, in pixels."""
+        return weighted_quantile(self.survey.errors, self.weights, BEST_SHARE)
+
+    @cached_property
+    def on_set(self) -> np.ndarray:
+        """(N,) the corners that fit the rigid scene about as well as the set does."""
+        return ~self.survey.masked & (self.survey.errors < max(1.0, 4 * self.error))
+
+    @cached_property
+    def slip(self) -> np.ndarray:
+        """Pixels by which it moved otherwise than the rigid scene did."""
+        return np.linalg.norm(np.diff(self.survey.residuals, axis=0), axis=2) * self.carried
+
+    @cached_property
+    def _neighbourhoods(self) -> list[tuple[int, np.ndarray, KDTree, np.ndarray]]:
+        """Each interval with enough sure corners: its number, those corners, their tree and each one's neighbours."""
+        found = []
+        for interval, sure in enumerate(self.sure):
+            if len(kept := np.flatnonzero(sure)) > _NEIGHBOURS:
+                tree = KDTree(self.places[interval, kept])
+                found.append((interval, kept, tree, kept[tree.query(tree.data, _NEIGHBOURS + 1)[1][:, 1:]]))
+        return found
+
+    @cached_property
+    def roughness(self) -> np.ndarray:
+        """Pixels by which it moved otherwise than its neighbours. A bend is smooth; a limb or an outline is not."""
+        shifts, roughness = np.diff(self.survey.tracks.pixels, axis=0), np.zeros(self.carried.shape)
+        for interval, kept, _, neighbours in self._neighbourhoods:
+            beyond = _beyond_neighbours(self.places[interval], shifts[interval], kept, neighbours)
+            roughness[interval, kept] = np.linalg.norm(whitened(self.survey.whitening[kept], beyond), axis=1)
+        return roughness
+
+    @cached_property
+    def sliding(self) -> np.ndarray:
+        """(N,) towards 1 for a corner that goes far from the set together with its neighbours, and otherwise 0."""
+        errors, smooth = self.survey.errors, ((self.slip - 2 * self.roughness) * self.sure).sum(axis=0) > 0
+        return (smooth & (errors > 0.5) & (self.sure.sum(axis=0) >= min(2, len(self.sure)))) * errors / (errors + 1)
+
+    @cached_property
+    def moving(self) -> np.ndarray:
+        """It moves against the set, and so do several of its neighbours: it is no slip of the tracker."""
+        errors, least = self.survey.errors, max(1.0, 4 * self.error)
+        off = self.sure & ((self.slip > least) | ((errors > 2 * least) & (self.slip > least / 3)))
+        moving = np.zeros_like(off)
+        for interval, kept, _, neighbours in self._neighbourhoods:
+            moving[interval, kept] = off[interval, kept] & (off[interval, neighbours].sum(axis=1) >= 3)
+        return moving
+
+    @cached_property
+    def lost(self) -> np.ndarray:
+        """A sure corner that should have stayed in the frame and out of the mask, and was not found again."""
+        survey, seen, expected = self.survey, self.survey.tracks.seen, self.places.copy()
+        lost = seen[:-1] & ~seen[1:] & ~survey.hidden[1:] & (survey.sureness > _SURE) & self.usable[:, None]
+        shifts = np.diff(survey.tracks.pixels, axis=0)
+        for interval, kept, tree, _ in self._neighbourhoods:
+            nearest = kept[tree.query(expected[interval, lost[interval]], 5)[1]]
+            expected[interval, lost[interval]] += np.median(shifts[interval, nearest], axis=1)
+        return lost & inside(expected, survey.size, _EDGE)
+
+    @cached_property
+    def changed(self) -> np.ndarray:
+        """Part of the set, and lost for good, with nothing passing over it: it has turned into something else."""
+        survey = self.survey
+        changed = self.lost & self.on_set & (survey.likeness < _UNLIKE)
+        shifts, expected = np.diff(survey.tracks.pixels, axis=0), np.diff(survey.predicted, axis=0)
+        for interval in range(len(changed) - 1):
+            gone, later = np.flatnonzero(changed[interval]), interval + 1
+            there = np.flatnonzero(self.at_stake[later] | survey.masked & survey.tracks.seen[later])
+            if len(there) < _NEIGHBOURS:
+                changed[interval] = False
+                continue
+            # What is there now must move as the corner would have, or it is a subject or a nearer surface.
+            nearest = there[KDTree(self.places[later, there]).query(survey.predicted[later, gone], _NEIGHBOURS)[1]]
+            apart = np.linalg.norm(shifts[later, nearest] - expected[later, gone, None], axis=2)
+            changed[interval, gone] = (apart > 3).sum(axis=1) <= 2
+        return changed
+
+    @cached_property
+    def at_stake(self) -> np.ndarray:
+        """The corners outside the mask that were either followed or lost."""
+        return (self.sure | self.lost) & ~self.survey.masked
+
+    @cached_property
+    def local_loss(self) -> np.ndarray:
+        """For each corner at stake, the share that is lost among those nearest to it."""
+        shares = np.zeros(self.lost.shape)
+        for interval, stake in enumerate(map(np.flatnonzero, self.at_stake)):
+            if len(stake) > 1:
+                tree = KDTree(self.places[interval, stake])
+                district = stake[tree.query(tree.data, min(_DISTRICT, len(stake)))[1]]
+                shares[interval, stake] = self.lost[interval, district].mean(axis=1)
+        return shares
+
+    @cached_property
+    def background_loss(self) -> np.ndarray:
+        """(I,) the mean of that over the better half of the picture's outer parts, which a subject seldom reaches."""
+        counted = self.at_stake & ~self.moving & (self.outwardness > 0.35)
+        ordered = (np.sort(loss[own]) for loss, own in zip(self.local_loss, counted, strict=True))
+        return np.array([losses[: (len(losses) + 1) // 2].mean() if len(losses) else 0.0 for losses in ordered])
 
 
-def gather_evidence(reprojection: Reprojection) -> Evidence:
-    window, tracks = reprojection.geometry.window, reprojection.tracks
-    frames = np.arange(len(window.keys))[:, None]
-    masked = _under_mask(reprojection, tracks.pixels) | _under_mask(reprojection, reprojection.predicted)
-    kept = (tracks.confidence >= MIN_CONFIDENCE) & inside(tracks.pixels, window.size) & ~masked
-    where_tracked, where_predicted = _likeness(reprojection, np.stack([tracks.pixels, reprojection.predicted]))
-    kept &= (where_tracked >= _ALIKE) & np.isfinite(reprojection.distance)
-    in_view = inside(reprojection.predicted, window.size, _EDGE) & ~masked
-    carried = kept[:-1] & kept[1:]
-
-    # A point that turns up again, even if only where geometry expects it, was just hidden for a while.
-    seen = kept | (in_view & (where_predicted >= _RECOGNISED))
-    seen_later = np.logical_or.accumulate(seen[::-1])[::-1]
-    seen_earlier = np.logical_or.accumulate(seen)
-    onward = frames[:-1] >= tracks.points.frame
-    lost = np.where(onward, kept[:-1] & ~seen_later[1:] & in_view[1:], kept[1:] & ~seen_earlier[:-1] & in_view[:-1])
-    for leg in range(len(lost)):
-        gone = np.flatnonzero(lost[leg])
-        others = np.flatnonzero(carried[leg])
-        others = others[:: len(others) // _MOST_OCCLUDERS + 1]
-        ends = slice(leg, leg + 2)
-        lost[leg, gone[_passed_over(reprojection.predicted[ends, gone], tracks.pixels[ends, others])]] = False
-    return Evidence(kept, carried, lost)
+def _beyond_neighbours(places: np.ndarray, shifts: np.ndarray, own: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """(K, 2) what is left of the shifts of `own` (K,) after a robust affine fit to those of their neighbours."""
+    typical = np.median(shifts[neighbours], axis=1)
+    around, offsets = shifts[neighbours] - typical[:, None], (places[neighbours] - places[own, None]) / 20.0
+    design = np.concatenate([np.ones((*neighbours.shape, 1)), offsets], axis=2)
+    fit = np.zeros((len(own), 3, 2))
+    for scale in (3.0, 0.5):
+        weights = 1 / (1 + ((around - design @ fit) ** 2).sum(axis=2, keepdims=True) / scale**2)
+        weighted = (design * weights).swapaxes(1, 2)
+        fit = np.linalg.solve(weighted @ design + 1e-3 * np.eye(3), weighted @ around)
+    return shifts[own] - typical - fit[:, 0]
 
 
-def _passed_over(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """(L,) whether any of `others` (2, K, 2) crosses the place of each of `points` (2, L, 2) during the leg."""
-    points, others = (part.astype(np.float32).view(np.complex64)[..., 0] for part in (points, others))
-    gap = others[0] - points[0][:, None]
-    closing = (others[1] - others[0]) - (points[1] - points[0])[:, None]
-    speed = np.abs(closing)
-    moment = (-(gap * closing.conj()).real / np.maximum(speed, 1e-3) ** 2).clip(0, 1)
-    return ((np.abs(gap + moment * closing) < _NEAR) & (speed > _PASSING)).any(axis=1)
-
-
-def _under_mask(reprojection: Reprojection, pixels: np.ndarray) -> np.ndarray:
-    """(S, N) whether each point's patch touches the mask."""
-    window = reprojection.geometry.window
-    covered = np.zeros(pixels.shape[:2], bool)
-    for index, frame in enumerate(window.key_frames):
-        if frame.mask is not None:
-            grown = cv2.dilate(frame.mask.astype(np.uint8), np.ones((2 * _EDGE + 1,) * 2, np.uint8))
-            visible = inside(pixels[index], window.size)
-            x, y = np.rint(pixels[index, visible]).astype(int).T
-            covered[index, visible] = grown[y, x]
-    return covered
-
-
-def _likeness(reprojection: Reprojection, pixels: np.ndarray) -> np.ndarray:
-    """(K, S, N) the correlation of the patches at `pixels` (K, S, N, 2) with each point's first look.
-
-    The camera's roll and zoom are undone first.
-    """
-    geometry, points = reprojection.geometry, reprojection.tracks.points
-    cameras = geometry.cameras
-    with np.errstate(invalid="ignore", divide="ignore"):
-        axes = [
-            cameras.project(cameras.unproject(points.frame, points.pixels + step, reprojection.depth))[0]
-            - reprojection.predicted
-            for step in ((1, 0), (0, 1))
-        ]
-    basis = np.nan_to_num(np.stack(axes, axis=2)).clip(-4, 4).astype(np.float32)
-    pixels = np.nan_to_num(pixels).clip(-1e4, 1e4).astype(np.float32)
-    images = [cv2.GaussianBlur(frame.gray.astype(np.float32), (0, 0), 1.0) for frame in geometry.window.key_frames]
-
-    first = np.empty((len(points), len(_PATCH)), np.float32)
-    for frame in np.unique(points.frame):
-        own = points.frame == frame
-        first[own] = _unit_patches(images[frame], points.pixels[own, None] + _PATCH)
-    likeness = np.empty(pixels.shape[:-1])
-    for frame, image in enumerate(images):
-        offsets = _PATCH @ basis[frame]
-        for kind, places in enumerate(pixels[:, frame]):
-            likeness[kind, frame] = np.einsum("np,np->n", first, _unit_patches(image, places[:, None] + offsets))
-    return likeness
-
-
-def _unit_patches(image: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """(N, P) the values at `places` (N, P, 2), with a mean of 0 and a length of 1, or less where they are plain."""
-    patches = np.zeros(places.shape[:2], np.float32)
-    for start in range(0, len(places), 30_000):  # OpenCV remaps at most 32,767 rows.
-        rows = slice(start, start + 30_000)
-        patches[rows] = cv2.remap(
-            image, places[rows, :, 0], places[rows, :, 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )
-    patches -= patches.mean(axis=1, keepdims=True)
-    return patches / np.sqrt(np.einsum("np,np->n", patches, patches) + len(_PATCH) * _NOISE**2)[:, None]
+def weighted_quantile(values: np.ndarray, weights: np.ndarray, quantile: float) -> float:
+    """Of values that broadcast to the weights. It is 0 where nothing has any weight."""
+    counted = weights > 0
+    if not counted.any():
+        return 0.0
+    values = np.broadcast_to(values, weights.shape)[counted]
+    order = np.argsort(values)
+    total = np.cumsum(weights[counted][order])
+    return float(values[order[np.searchsorted(total, quantile * total[-1])]])

@@ -11,13 +11,20 @@ from ..errors import ClipError
 from ..files import short_hash
 from ..records import Format
 from ..video.clip import Clip
+from ..video.masks import compact_mask
 from ..video.paths import frame_files
 
 FORMAT = Format(1)
 
 
 def clip_key(clip: Clip) -> str:
-    """Changes when the clip does. A file goes by its place, size and date, and a clip in memory by its pixels."""
+    """Changes when the clip or its mask does."""
+    key = _source_key(clip)
+    return key if clip.mask is None else short_hash(key, hashlib.sha256(compact_mask(clip.mask).tobytes()).hexdigest())
+
+
+def _source_key(clip: Clip) -> str:
+    """A file goes by its place, size and date, and a clip in memory by its pixels."""
     try:
         if isinstance(clip.source, Path):
             files = frame_files(clip.source) if clip.source.is_dir() else (clip.source,)

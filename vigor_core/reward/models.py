@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from ..errors import ClipError, VigorError
 from ..progress import Progress, in_turn, silent
 from ..video.clip import Clip
+from ..video.masks import read_mask
 from ..video.windows import windows_of
 from .pointwise import Inspection, PointwiseReward
 from .score import LEAST_REWARD, Score, Status
@@ -43,10 +45,10 @@ def inspect(model: RewardModel, clip: Clip, progress: Progress = silent) -> Insp
     return Inspection(model.score(clip, progress))
 
 
-def score_or_unreadable(model: RewardModel, clip: Clip, progress: Progress = silent) -> Score:
-    """For jobs that go on past a broken clip."""
+def score_stored(model: RewardModel, video: Path, progress: Progress = silent) -> Score:
+    """Of a stored video, with the mask that is kept beside it. The job goes on past a broken one."""
     try:
-        return model.score(clip, progress)
+        return model.score(Clip(video, video.name, read_mask(video)), progress)
     except ClipError as error:
         return Score.unreadable(model.name, error)
 
@@ -116,7 +118,7 @@ class BlendedReward:
         shown = next((part for part in found if part.worst), found[0])
         measures = {f"part_{number}": part for number, part in enumerate(rewards, 1)}
         score = replace(shown.score, reward=reward, status=status, model=self.name, measures=measures)
-        return Inspection(score, shown.worst)
+        return replace(shown, score=score)
 
     def combine(self, rewards: Sequence[float], statuses: Sequence[Status]) -> tuple[float, Status]:
         if "unscorable" in statuses:

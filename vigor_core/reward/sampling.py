@@ -35,7 +35,7 @@ def sample_points(window: Window, heatmaps: np.ndarray, sampling: Sampling, defa
     centres = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
     chosen = []
     for reference in window.references:
-        mask = window.key_frames[reference].mask
+        mask = window.key_frames[reference].left_out
         free = np.arange(len(centres)) if mask is None else np.flatnonzero(_patch_means(mask, patch) == 0)
         count = min(max(int(len(free) * sampling.top_fraction), 1), sampling.max_points)
         rating = _even_rating(len(x), len(y)) if sampling.uniform else _patch_means(heatmaps[reference], patch)

@@ -4,35 +4,45 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-Status = Literal["ok", "static", "unscorable"]
+from ..geometry.moves import CameraMove
 
+Status = Literal["ok", "static", "unscorable"]
+Verdict = Literal["consistent", "flawed", "broken", "unknown"]
+BreakKind = Literal["bends", "vanishes", "freezes", "cut", "fade", "flash", "noise"]
+
+CONSISTENT, BROKEN = 0.85, 0.45
+"""A set is consistent from the first of these on, and broken below the second."""
 LEAST_REWARD = 1e-4
 """Every clip that can be scored gets at least this, so that the unscorable ones rank last."""
 
-STATUS_IN_WORDS: Mapping[Status, str] = {
-    "ok": "The view changes enough to judge its geometry.",
-    "static": "The view barely changes, so there is little geometry to judge. It ranks below sound moving clips.",
-    "unscorable": "Too few points could be followed: the clip is too plain, dark, masked or erratic. It ranks last.",
+_BREAKS_IN_WORDS: Mapping[BreakKind, str] = {
+    "bends": "the set bends {place} {span}",
+    "vanishes": "details disappear {place} {span}",
+    "freezes": "the picture freezes {span}",
+    "cut": "there is a cut at {end:.1f} s (frame {end_frame})",
+    "fade": "the picture fades out {span}",
+    "flash": "there is a flash at {start:.1f} s",
+    "noise": "the picture is noise {span}",
 }
 
 
 @dataclass(frozen=True)
 class Moment:
-    """One key frame, and the leg that leads to it from the one before."""
+    """One key frame, and the interval that leads to it from the one before."""
 
     frame: int
     time: float
     error_px: float | None
     """Eq. 4 over the pairs that end in this frame."""
     lost: float = 0.0
-    """The share of points that vanished in plain sight on the leg."""
+    """The share of corners that the better half of the picture lost in the interval."""
 
 
 @dataclass(frozen=True)
 class Break:
-    """When and where the geometry breaks: somewhere between two frames."""
+    """When and where the shot breaks: somewhere between two frames, which are themselves whole."""
 
-    kind: Literal["bends", "vanishes", "freezes"]
+    kind: BreakKind
     start_frame: int
     end_frame: int
     start: float
@@ -40,13 +50,17 @@ class Break:
     box: tuple[float, float, float, float] = (0.0, 0.0, 1.0, 1.0)
     """Left, top, right and bottom, as shares of the picture without its black bars."""
 
+    def overlaps(self, other: "Break") -> bool:
+        return self.start_frame < other.end_frame and other.start_frame < self.end_frame
+
     def __str__(self) -> str:
         left, top, right, bottom = self.box
         row = ("top", "", "bottom")[min(int((top + bottom) * 1.5), 2)]
         column = ("left", "", "right")[min(int((left + right) * 1.5), 2)]
         wide = (right - left) * (bottom - top) > 0.35
         place = "across the picture" if wide else f"at the {f'{row} {column}'.strip() or 'centre'}"
-        return f"{self.kind} {place} from {self.start:.1f} to {self.end:.1f} s"
+        span = f"from {self.start:.1f} to {self.end:.1f} s"
+        return _BREAKS_IN_WORDS[self.kind].format(place=place, span=span, **asdict(self))
 
 
 @dataclass(frozen=True)
@@ -57,7 +71,7 @@ class Score:
     """0 to 1, higher is better. Nothing else ranks."""
     status: Status
     model: str
-    """The back end and settings. Only scores with the same text can be compared."""
+    """The back end, settings and rules. Only scores with the same text can be compared."""
     error_px: float | None = None
     """Eq. 4, lower is better. None without valid pairs, and from reward models that do not compute it."""
     motion: float | None = None
@@ -70,6 +84,20 @@ class Score:
     """The reward model's other figures, by name."""
     message: str = ""
     """Why the clip could not be read, where a ranking went on without it."""
+    verdict: Verdict | None = None
+    """None from reward models that do not judge the set."""
+    consistency: float | None = None
+    """0 to 1: how nearly the set is one rigid scene. None where that is unknown."""
+    reason: str = ""
+    """One sentence on the verdict."""
+    moves: tuple[CameraMove, ...] = ()
+    """The camera's, strongest first."""
+    subject_motion: float | None = None
+    """The share of the picture that moves by itself."""
+    still: bool = False
+    """Whether it shows no more than one picture would, frozen, slid or zoomed."""
+    span: tuple[int, int] | None = None
+    """The first and the last frame that were judged. Blank and fading ends lie outside."""
 
     @classmethod
     def unreadable(cls, model: str, error: Exception) -> "Score":
@@ -80,19 +108,38 @@ class Score:
     def from_dict(cls, values: Mapping[str, Any]) -> "Score":
         timeline = tuple(Moment(**moment) for moment in values["timeline"])
         breaks = tuple(Break(**{**found, "box": tuple(found["box"])}) for found in values["breaks"])
-        return cls(**{**values, "timeline": timeline, "breaks": breaks})
+        moves, span = tuple(values.get("moves", ())), values.get("span") and tuple(values["span"])
+        return cls(**{**values, "timeline": timeline, "breaks": breaks, "moves": moves, "span": span})
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, for JSON."""
         return asdict(self)
 
+    @property
+    def label(self) -> str:
+        """One word for a table: the verdict, where there is one."""
+        return "unreadable" if self.message else self.verdict or self.status
+
     def summary(self) -> str:
         if self.message:
-            return f"{self.status}: {self.message}"
-        error = "" if self.error_px is None else f", error {self.error_px:.2f} px"
-        return "; ".join([f"{self.status}: reward {self.reward:.3f}{error}", *map(str, self.breaks)])
+            return f"{self.label}: {self.message}"
+        figures = [
+            f"reward {self.reward:.3f}",
+            self.consistency is not None and f"consistency {self.consistency:.2f}",
+            self.error_px is not None and f"error {self.error_px:.2f} px",
+            self.moves and f"camera {' + '.join(self.moves)}",
+        ]
+        return f"{self.label}: {', '.join(figure for figure in figures if figure)}. {self.reason}".strip()
 
 
 def ranking(scores: Sequence[Score]) -> list[int]:
     """Positions in `scores`, best first. Ties keep their order, but an unreadable clip comes after all others."""
     return sorted(range(len(scores)), key=lambda position: (-scores[position].reward, bool(scores[position].message)))
+
+
+def doubt(scores: Sequence[Score]) -> str:
+    """Why a ranking of these scores means nothing, or an empty text if it does."""
+    verdicts = {score.verdict for score in scores if not score.message}
+    if len(scores) < 2 or verdicts != {"unknown"}:
+        return ""
+    return "VIGOR cannot choose: it could not judge the set in any of these takes. Choose by eye."

@@ -1,17 +1,26 @@
-"""From the verdicts on a clip's windows to its Score."""
+"""From the findings in a clip's windows to its Score."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .rules import Ranking, Verdict
-from .score import LEAST_REWARD, Break, Moment, Score, Status
+from ..geometry.moves import CameraMove
+from ..geometry.survey import outwardness
+from . import rules
+from .breaks import joined
+from .consistency import falling
+from .evidence import BEST_SHARE, weighted_quantile
+from .judging import Findings
+from .liveliness import Liveliness
+from .reasons import reason
+from .reprojection import Reprojection
+from .score import CONSISTENT, LEAST_REWARD, Moment, Score, Status
 
 STATIC_MOTION = 2.0
-"""Pixels of motion below which a clip is `static`."""
+"""Pixels of motion below which the camera stands still."""
 
-_WINDOW_FLOOR = 0.01  # Keeps one hopeless window from hiding the differences between the others.
+_FLOOR = 1e-3  # Keeps one hopeless window from hiding the differences between the others.
 
 
 def lower_is_better(value: float, half: float) -> float:
@@ -19,59 +28,97 @@ def lower_is_better(value: float, half: float) -> float:
     return max(half / (half + value), LEAST_REWARD)
 
 
-def summarise(verdicts: Sequence[Verdict], model: str, ranking: Ranking = "careful") -> Score:
-    def mean(values: Iterable[float]) -> float:
-        return float(np.average(list(values), weights=[verdict.frames for verdict in verdicts]))
+@dataclass(frozen=True)
+class WindowScore:
+    """The survey's findings, beside the back end's own figures."""
 
-    valid_pairs = sum(verdict.valid_pairs for verdict in verdicts)
-    error = sum(verdict.error_sum for verdict in verdicts) / valid_pairs if valid_pairs else None
-    motion = mean(verdict.motion for verdict in verdicts)
-    status: Status = "static" if motion < STATIC_MOTION else "ok"
-    if error is None or (ranking == "careful" and mean(verdict.scorable for verdict in verdicts) < 0.5):
+    findings: Findings
+    soundness: float
+    """What ranks: the consistency, or the same with the back end's own error in place of the survey's."""
+    error_sum: float
+    valid_pairs: int
+    pairs: int
+    timeline: tuple[Moment, ...]
+
+    @classmethod
+    def of(cls, findings: Findings, reprojection: Reprojection, tolerance: float | None) -> "WindowScore":
+        """`tolerance` is that of the back end, if its points are to rank."""
+        window, valid, distance = reprojection.geometry.window, reprojection.valid, reprojection.distance
+        soundness = findings.consistency
+        if tolerance is not None:
+            errors = np.sqrt((np.where(valid, distance, 0) ** 2).sum(axis=0) / valid.sum(axis=0).clip(1))
+            weights = valid.sum(axis=0) * (0.1 + outwardness(reprojection.tracks.points.pixels, window.size) ** 2)
+            rigidity = falling(weighted_quantile(errors, weights, BEST_SHARE), tolerance) if valid.any() else 0.0
+            soundness = rigidity * findings.wholeness
+        timeline = tuple(
+            Moment(frame.index, frame.time, float(errors[usable].mean()) if usable.any() else None, lost)
+            for frame, errors, usable, lost in zip(
+                window.key_frames, distance, valid, (0.0, *findings.losses), strict=True
+            )
+        )
+        pairs = valid.shape[1] * (len(valid) - 1)
+        return cls(findings, soundness, float(distance[valid].sum()), int(valid.sum()), pairs, timeline)
+
+
+def summarise(
+    windows: Sequence[WindowScore], model: str, ranking: rules.Ranking = "careful", want: CameraMove | None = None
+) -> Score:
+    found = [window.findings for window in windows]
+    frames = [each.frames for each in found]
+    breaks = joined(one for each in found for one in each.breaks)
+    span = found[0].first_frame, found[-1].last_frame
+    noise = sum(one.end_frame - one.start_frame for one in breaks if one.kind == "noise") / max(span[1] - span[0], 1)
+    # A fault in any window is known of the whole clip. That it has none takes half of the clip.
+    judged = [each.frames * each.known for each in found]
+    faulty = any(each.known and each.consistency < CONSISTENT for each in found)
+    known = faulty or noise > 0 or sum(judged) >= sum(frames) / 2
+
+    def overall(values: Iterable[float]) -> float:
+        """A geometric mean, so that a long clean stretch does not pay for a bad one."""
+        logs = np.log(np.array(list(values)) + _FLOOR)
+        level = float(np.exp(np.average(logs, weights=judged if known and any(judged) else frames))) - _FLOOR
+        return min(max(level, 0.0), 1.0) * rules.continuity(breaks) * (1 - noise)
+
+    consistency = overall(each.consistency for each in found) if known else None
+    liveliness = Liveliness.mean([each.liveliness for each in found], frames)
+    soundness = overall(window.soundness for window in windows) * rules.flash_cost(breaks)
+    reward = rules.careful_reward(soundness, known, liveliness, want)
+
+    valid_pairs = sum(window.valid_pairs for window in windows)
+    error = sum(window.error_sum for window in windows) / valid_pairs if valid_pairs else None
+    standing = liveliness.travel < STATIC_MOTION and "locked" in liveliness.moves
+    status: Status = "static" if liveliness.still or standing else "ok"
+    blank = all(each.blank for each in found)
+    if blank if ranking == "careful" else error is None:
         status, reward = "unscorable", 0.0
-    elif ranking == "paper":
+    elif ranking == "paper" and error is not None:
         reward = lower_is_better(error, 4.0)
-    else:
-        # A geometric mean, so that a long clean stretch does not pay for a cut.
-        reward = float(np.exp(mean(np.log(verdict.reward + _WINDOW_FLOOR) for verdict in verdicts))) - _WINDOW_FLOOR
-        reward = LEAST_REWARD + (1 - LEAST_REWARD) * min(max(reward, 0.0), 1.0)
 
     timeline: list[Moment] = []
-    for verdict in verdicts:
-        timeline += [moment for moment in verdict.timeline if not timeline or moment.frame > timeline[-1].frame]
-    return Score(
+    for window in windows:
+        timeline += [moment for moment in window.timeline if not timeline or moment.frame > timeline[-1].frame]
+    area = float(np.average([each.area for each in found], weights=frames))
+    score = Score(
         reward=reward,
         status=status,
         model=model,
         error_px=error,
-        motion=motion,
-        coverage=valid_pairs / max(sum(verdict.pairs for verdict in verdicts), 1),
+        motion=liveliness.travel,
+        coverage=valid_pairs / max(sum(window.pairs for window in windows), 1),
         timeline=tuple(timeline),
-        breaks=_joined(found for verdict in verdicts for found in verdict.breaks),
+        breaks=breaks,
         measures={
-            name: mean(getattr(verdict, name) for verdict in verdicts) for name in ("rigidity", "survival", "view")
+            "life": liveliness.life(want),
+            "parallax": liveliness.parallax,
+            "support": liveliness.support,
+            "judged": area,
         },
+        verdict=rules.verdict_of(consistency, breaks),
+        consistency=consistency,
+        moves=() if blank else liveliness.moves,
+        subject_motion=liveliness.subject_motion,
+        still=liveliness.still and not blank,
+        span=span,
     )
-
-
-def _joined(breaks: Iterable[Break]) -> tuple[Break, ...]:
-    """Breaks of one kind that touch become one."""
-    joined: list[Break] = []
-    for found in sorted(breaks, key=lambda found: (found.kind, found.start_frame)):
-        if not joined or joined[-1].kind != found.kind or joined[-1].end_frame < found.start_frame:
-            joined.append(found)
-            continue
-        a, b = joined[-1].box, found.box
-        box = min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
-        last = max(joined[-1], found, key=lambda found: found.end_frame)
-        joined[-1] = replace(joined[-1], end_frame=last.end_frame, end=last.end, box=box)
-    return tuple(sorted(joined, key=lambda found: found.start_frame))
-
-
-def longest_sound_stretch(score: Score, frames: int) -> range:
-    """The longest run of a clip's frames between its breaks. It is empty if no two frames in a row are sound."""
-    best, start = range(0), 0
-    for end, resume in [*((found.start_frame, found.end_frame) for found in score.breaks), (frames - 1, frames)]:
-        best = max(best, range(start, end + 1), key=len)
-        start = max(start, resume)
-    return best if len(best) > 1 and score.status != "unscorable" else range(0)
+    missed = want if want and not rules.makes(want, liveliness) else None
+    return replace(score, reason=reason(score, blank, any(each.subject_in_the_way for each in found), missed))

@@ -4,12 +4,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..reward.rules import view_credit
+from ..geometry.moves import CameraMove
+from ..reward.liveliness import Liveliness
+from ..reward.rules import careful_reward
 from ..seeds import derived_seed
 from .generator import Block, Generator
 
 LEAST_SOUNDNESS = 0.01
 """What an unscorable window adds. It loses to any other, and the search goes on."""
+
+
+@dataclass(frozen=True)
+class Action:
+    """What the careful rules found in a window, beside its soundness."""
+
+    liveliness: Liveliness
+    """Of a whole clip that went on at the window's speed."""
+    known: bool
+    want: CameraMove | None
 
 
 @dataclass(frozen=True)
@@ -21,8 +33,8 @@ class Mark:
     share: float
     """Of the whole clip: the part that this mark is the first to cover."""
     soundness: float
-    motion: float | None
-    """Pixels by which the view changed over that part. None where the reward already weighs motion itself."""
+    action: Action | None
+    """None where the reward already weighs motion itself."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,22 +53,29 @@ class Path:
         return self.marks[-1].blocks if self.marks else 0
 
     @property
-    def pace(self) -> float | None:
-        """The motion that the whole clip would have at the path's speed so far."""
-        moving = [(mark.motion, mark.share) for mark in self.marks if mark.motion is not None]
-        return sum(motion for motion, _ in moving) / sum(share for _, share in moving) if moving else None
-
-    @property
-    def view(self) -> float:
-        return 1.0 if self.pace is None else view_credit(self.pace)
+    def liveliness(self) -> Liveliness | None:
+        """That of a whole clip that went on as the path has so far."""
+        marks = [(mark.action.liveliness, mark.share) for mark in self.marks if mark.action]
+        return Liveliness.mean(*zip(*marks, strict=True)) if marks else None
 
     @property
     def reward(self) -> float:
         """The cumulative reward, by which paths are both pruned and finally picked. 0 before any scoring."""
-        if not self.marks:
-            return 0.0
-        logs = np.log([mark.soundness for mark in self.marks])
-        return float(np.exp(np.average(logs, weights=[mark.share for mark in self.marks]))) * self.view
+        return self._reward_of(self.marks) if self.marks else 0.0
+
+    @property
+    def newest_reward(self) -> float:
+        """The same, as if every window were as sound as the newest."""
+        return self._reward_of(self.marks[-1:])
+
+    def _reward_of(self, marks: tuple[Mark, ...]) -> float:
+        shares = [mark.share for mark in marks]
+        soundness = float(np.exp(np.average(np.log([mark.soundness for mark in marks]), weights=shares)))
+        liveliness, action = self.liveliness, self.marks[-1].action
+        if liveliness is None or action is None:
+            return soundness
+        known = np.average([not mark.action or mark.action.known for mark in marks], weights=shares) >= 0.5
+        return careful_reward(soundness, bool(known), liveliness, action.want)
 
     def id_at(self, blocks: int) -> str:
         """Names the path's first so many blocks."""
@@ -78,6 +97,7 @@ class Candidate:
     seed: int
     reward: float
     status: str
+    """The verdict on its newest window, where the reward model gives one."""
     thumbnail: bytes
     """A JPEG of its last frame."""
 

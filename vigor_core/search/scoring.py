@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 from ..errors import VigorError
 from ..progress import Progress, in_turn, portion
+from ..reward import rules
 from ..reward.models import BlendedReward, RewardModel
 from ..reward.pointwise import PointwiseReward
-from ..reward.score import Score, Status
+from ..reward.score import BROKEN, Score
+from ..reward.summary import WindowScore, summarise
 from ..video.clip import Clip, Frame, PreparedClip
 from ..video.windows import Window, spread
-from .beam import LEAST_SOUNDNESS, Mark, Path
+from .beam import LEAST_SOUNDNESS, Action, Mark, Path
 from .generator import Generator
 
 DEFAULT_WINDOW = 6
@@ -28,8 +30,8 @@ class Scorer:
         if self.window != WHOLE_CLIP and self.window < 2:
             raise VigorError("A window needs at least 2 latent frames. Use 0 for the whole clip.")
 
-    def scored(self, generator: Generator, path: Path, progress: Progress) -> tuple[Path, Status, Frame]:
-        """The path with one more mark, the status of its window, and the path's last frame."""
+    def scored(self, generator: Generator, path: Path, progress: Progress) -> tuple[Path, str, Frame]:
+        """The path with one more mark, a word on its window, and the path's last frame."""
         layout = generator.layout
         end = layout.end(path.blocks)
         known = layout.end(path.scored_blocks) if path.marks and self.window != WHOLE_CLIP else 1
@@ -41,35 +43,43 @@ class Scorer:
             # Exactly what Score Clip would rank by. An unscorable clip's 0 has no logarithm.
             score = self.model.score(Clip.from_array([frame.rgb for frame in frames]), progress)
             mark = Mark(path.blocks, share, max(score.reward, 1e-9), None)
-            return replace(path, marks=(mark,)), score.status, frames[-1]
+            return replace(path, marks=(mark,)), score.label, frames[-1]
 
-        soundness, motion, status = _judge_window(self.model, frames, layout.stride, progress)
-        if motion is not None:
-            pace = motion * (status != "unscorable") * (layout.latent_frames - 1) / (end - 1 - anchor)
+        soundness, action, score = _judge_window(self.model, frames, layout.stride, progress)
+        if action is not None:
+            action = replace(
+                action, liveliness=action.liveliness.extended((layout.latent_frames - 1) / (end - 1 - anchor))
+            )
             # Slower frames are easier to keep sound, so a window that falls behind its path's pace pays for it.
-            soundness *= min((pace + _SLOW) / ((path.pace or 0.0) + _SLOW), 1.0) ** 0.5
-            motion = pace * share
-        mark = Mark(path.blocks, share, max(min(soundness, 1.0), LEAST_SOUNDNESS), motion)
-        return replace(path, marks=(*path.marks, mark)), status, frames[-1]
+            if so_far := path.liveliness:
+                soundness *= min((action.liveliness.travel + _SLOW) / (so_far.travel + _SLOW), 1.0) ** 0.5
+        mark = Mark(path.blocks, share, max(min(soundness, 1.0), LEAST_SOUNDNESS), action)
+        return replace(path, marks=(*path.marks, mark)), score.label, frames[-1]
 
 
 def _judge_window(
     model: RewardModel, frames: list[Frame], stride: int, progress: Progress
-) -> tuple[float, float | None, Status]:
-    """The window's soundness, its motion if the careful rules measured that, and its status."""
+) -> tuple[float, Action | None, Score]:
+    """The window's soundness, what else the careful rules found if they apply, and its own score."""
     if isinstance(model, BlendedReward):
         parts = [_judge_window(part, frames, stride, step) for (part, _), step in in_turn(model.parts, progress)]
-        rewards, motions, statuses = zip(*parts, strict=True)
-        soundness, status = model.combine(rewards, statuses)
-        return soundness, next((motion for motion in motions if motion is not None), None), status
+        rewards, actions, scores = zip(*parts, strict=True)
+        soundness, status = model.combine(rewards, [score.status for score in scores])
+        return soundness, next(filter(None, actions), None), replace(scores[0], status=status)
     if not isinstance(model, PointwiseReward):
         score = model.score(PreparedClip.of(frames), progress)
-        return score.reward, None, score.status
-    score = _score_window(model, frames, stride, progress)
+        return score.reward, None, score
+    window = _score_window(model, frames, stride, progress)
+    score, found = summarise([window], model.name, model.ranking), window.findings
     if model.ranking == "paper":
-        return score.reward, None, score.status
-    # Motion is judged over the whole path, not by how far one short window gets.
-    return score.reward / score.measures["view"], score.motion, score.status
+        return score.reward, None, score
+    # Life is judged over the whole path, not by how far one short window gets.
+    soundness = window.soundness * rules.continuity(found.breaks) * rules.flash_cost(found.breaks)
+    # Frames that cannot be judged are no refuge, whether the set is hidden in them or they are blank or fading.
+    known = score.consistency is not None
+    if not known or score.span != (frames[0].index, frames[-1].index):
+        soundness *= BROKEN
+    return soundness * (not found.blank), Action(found.liveliness, known, model.want), score
 
 
 def _frames_from(generator: Generator, path: Path, anchor: int, progress: Progress) -> list[Frame]:
@@ -80,7 +90,7 @@ def _frames_from(generator: Generator, path: Path, anchor: int, progress: Progre
     return [frame for frame in frames if frame.index >= anchor * layout.stride]
 
 
-def _score_window(model: PointwiseReward, frames: list[Frame], stride: int, progress: Progress) -> Score:
+def _score_window(model: PointwiseReward, frames: list[Frame], stride: int, progress: Progress) -> WindowScore:
     """Key frames depend on the window's length alone, so siblings are judged on the same ones.
 
     Each is the last frame of a latent frame, so that the next window finds most of their DINO tokens ready.
@@ -90,4 +100,4 @@ def _score_window(model: PointwiseReward, frames: list[Frame], stride: int, prog
     # The anchor shows what the new frames did to the scene. The last frame shows what they made up.
     references = spread(len(keys) - 1, len(keys) if model.preset == "paper" else _REFERENCES)
     model = replace(model, sampling=replace(model.sampling, max_points=min(model.sampling.max_points, _POINTS)))
-    return model.conclude([model.measure(Window(tuple(frames), keys, references), progress)]).score
+    return model.judge(model.measure(Window(tuple(frames), keys, references), progress))[0]

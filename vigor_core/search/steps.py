@@ -111,7 +111,7 @@ def search(
         # Each child is scored as soon as it exists, so that the round can end early.
         for grow, step in in_turn(_children(beam, children, length), portion(progress, *done)):
             newest = pool.add(grow(portion(step, 0, 0.6)), portion(step, 0.6, 1))
-            if good_enough is not None and newest.marks[-1].soundness * newest.view >= good_enough:
+            if good_enough is not None and newest.newest_reward >= good_enough:
                 break
         beam = keep(pool.beam(), width)
     return beam

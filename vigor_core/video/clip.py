@@ -38,10 +38,23 @@ class Frame:
     """(H, W) bool, true where the frame is left out."""
     shown: int = 1
     """How many times in a row the clip shows it."""
+    subjects: np.ndarray | None = None
+    """(H, W) bool, where a subject finder saw people, animals or vehicles. Only key frames have it."""
+
+    @cached_property
+    def left_out(self) -> np.ndarray | None:
+        """(H, W) bool: the mask and the subjects."""
+        parts = [part for part in (self.mask, self.subjects) if part is not None]
+        return np.logical_or.reduce(parts) if parts else None
 
     @cached_property
     def gray(self) -> np.ndarray:
         return cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY)
+
+    @cached_property
+    def half(self) -> np.ndarray:
+        """Grey, at half the size."""
+        return cv2.pyrDown(self.gray)
 
 
 @dataclass(frozen=True)

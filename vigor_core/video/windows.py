@@ -1,13 +1,17 @@
 """Split a clip into overlapping windows, and choose the frames of each that are compared."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ..progress import Progress, portion, silent
 from .clip import Clip, Frame
+from .gaps import Gap, without_gaps
+from .steps import Steps, measure_steps
 
+_HOP = 10.0  # The pixels that the picture may move in one step of optical flow.
 WINDOW = 100
 OVERLAP = 10
 LONGEST_WINDOW = 130
@@ -23,6 +27,8 @@ class Window:
     """The positions in `frames` of the key frames: those that get a camera."""
     references: tuple[int, ...]
     """The positions in `keys` of the reference frames: those that points are sampled on."""
+    gaps: tuple[Gap, ...] = ()
+    """The flashes and fades that were left out between its frames."""
 
     @classmethod
     def of(cls, frames: Sequence[Frame], keys: int, references: int) -> "Window":
@@ -32,6 +38,28 @@ class Window:
         references = min(references, keys)
         last = min(keys - 1, (references - 1) * -(-keys // references))
         return cls(frames, spread(len(frames) - 1, keys), spread(last, references))
+
+    def without_gaps(self) -> "Window":
+        """Without its blank, fading and flashing frames. Key frames are spread again only if there are any."""
+        frames, gaps = without_gaps(self.frames)
+        if len(frames) == len(self.frames):
+            return self
+        return replace(Window.of(frames, len(self.keys), len(self.references)), gaps=tuple(gaps))
+
+    @cached_property
+    def steps(self) -> Steps:
+        return measure_steps(self.frames)
+
+    def route(self, start: int, end: int, most_hops: int) -> list[int]:
+        """The positions for optical flow to go through from one key frame to another: more, the further it is."""
+        first, last = self.keys[start], self.keys[end]
+        distance = self._distances[max(first, last)] - self._distances[min(first, last)]
+        hops = min(max(int(np.ceil(distance / _HOP)), 2), most_hops, abs(last - first))
+        return np.linspace(first, last, hops + 1).round().astype(int).tolist()
+
+    @cached_property
+    def _distances(self) -> np.ndarray:
+        return np.concatenate([[0], self.steps.speed.cumsum()])
 
     @property
     def key_frames(self) -> list[Frame]:

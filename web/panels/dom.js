@@ -21,7 +21,10 @@ export function shape(tag, attributes = {}, ...children) {
 
 export const fileUrl = (view) => api.apiURL(`/view?${new URLSearchParams(view)}`);
 export const fixed = (value, digits) => (value == null ? "–" : value.toFixed(digits));
-export const badge = (status) => element("span", { className: `vigor-badge vigor-${status}` }, status);
+const badge = (word) => element("span", { className: `vigor-badge vigor-${word}` }, word);
+// The verdict, and beside it a warning for a clip that is only a still picture.
+export const badges = (score) => element("span", { title: score.words }, badge(score.label), score.still && " ", score.still && badge("still"));
+export const warning = (text) => (text ? [element("p", { className: "vigor-warning", role: "alert" }, text)] : []);
 
 // `rows` are lists of cells. Clicking one, or pressing Enter on it, calls `pick` with its position.
 export function table(headings, rows, selected, pick) {

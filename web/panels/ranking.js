@@ -1,18 +1,17 @@
 // Several clips' scores: a table, and the details of the row that is picked.
-import { badge, element, fixed, redraw, table } from "./dom.js";
+import { badges, element, fixed, redraw, table, warning } from "./dom.js";
 import { scorePanel } from "./score.js";
 
-export function rankingPanel(scores, ranked) {
+export function rankingPanel(scores, ranked, doubt) {
   const root = element("div", { className: "vigor-ranking" });
   const show = (picked) => {
     const rows = scores.map((score, index) => [
-      `${index + 1}`,
+      element("span", {}, `${index + 1} `, badges(score)),
       score.name,
       fixed(score.reward, 3),
-      fixed(score.error_px, 2),
-      badge(score.message ? "unreadable" : score.status),
+      fixed(score.consistency, 2),
     ]);
-    redraw(root, table([ranked ? "rank" : "#", "clip", "reward", "error px", "status"], rows, [picked], show), scorePanel(scores[picked]));
+    redraw(root, ...warning(doubt), table([ranked ? "rank and verdict" : "verdict", "clip", "reward", "consistency"], rows, [picked], show), scorePanel(scores[picked]));
   };
   show(0);
   return root;

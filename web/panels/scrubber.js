@@ -1,12 +1,13 @@
-// Steps through the key frames' heatmaps and error overlays. Each kind is one tall picture of all the frames.
+// Steps through the key frames' overlays. Each kind is one tall picture of all the frames.
 import { element, fileUrl, shape } from "./dom.js";
 
 export function scrubber(score, onTime) {
-  const { frames, size, worst_error: worst } = score.pictures;
+  const { frames, size, worst_error: worst, worst_set_error: worstOfSet } = score.pictures;
   const [width, height] = size;
   const legends = {
+    set: `Blue holds, red is ${worstOfSet} px off. ○ moves by itself. × changed.`,
     heatmap: "Bright: where points are sampled.",
-    errors: `Blue 0 px, yellow ${worst / 2}, red ${worst} or more. ×: lost.`,
+    errors: `The paper's points: blue 0 px, yellow ${worst / 2}, red ${worst}.`,
   };
   const sheet = shape("image", { width, height: height * frames.length });
   const boxes = shape("g");
@@ -37,7 +38,7 @@ export function scrubber(score, onTime) {
     onTime(time);
   }
 
-  showKind("heatmap");
+  showKind("set");
   showFrame();
   return [picture, element("div", { className: "vigor-row" }, slider, caption), element("div", { className: "vigor-row" }, ...buttons, legend)];
 }

@@ -1,6 +1,6 @@
 // A shot's leaderboard: two takes side by side, and a button to overrule the ranking.
 import { api } from "../../../scripts/api.js";
-import { badge, element, fixed, redraw, table } from "./dom.js";
+import { badges, element, fixed, redraw, table, warning } from "./dom.js";
 import { playersInStep } from "./players.js";
 
 export function takesPanel(node, root) {
@@ -38,15 +38,17 @@ export function takesPanel(node, root) {
       return element("figure", {}, videos[side], element("figcaption", {}, `${role} · seed ${take.seed ?? "–"}`), button);
     };
     const rows = takes.map((take, index) => [
-      `${index + 1}${index === best ? " ★" : ""}`,
+      element("span", {}, `${index + 1} `, take.label ? badges(take) : "not scored yet", index === best && " ★"),
       take.seed ?? "–",
       fixed(take.reward, 3),
-      take.status ? badge(take.message ? "unreadable" : take.status) : "not scored yet",
+      fixed(take.consistency, 2),
     ]);
     redraw(
       root,
+      ...warning(board.doubt),
       element("div", { className: "vigor-players" }, ...shown.map(player)),
-      table(["rank", "seed", "reward", "status"], rows, shown, (index) => show(board, index)),
+      element("p", { className: "vigor-words" }, takes[compared ?? best].words ?? ""),
+      table(["rank and verdict", "seed", "reward", "consistency"], rows, shown, (index) => show(board, index)),
     );
   }
 

@@ -22,6 +22,8 @@ class VggtBackend:
     attention_layer: int = 0
     """The global block whose attention makes the heatmaps."""
     patch: int = 4
+    tolerance: float = 4.0
+    """Not calibrated on real weights. The paper reports mean errors of 2.8 to 4.7 px for generated clips."""
 
     def __post_init__(self) -> None:
         depth = self.network.module.aggregator.depth

@@ -1,0 +1,42 @@
+"""Join the breaks of several windows, and find the stretch between them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from .score import Break, Score
+
+
+def joined(breaks: Iterable[Break]) -> tuple[Break, ...]:
+    """In order of time. Breaks of one kind that touch become one.
+
+    A window that ends within a flash, a fade or noise takes it for a cut. The next window knows better.
+    """
+    merged: list[Break] = []
+    for found in sorted(breaks, key=lambda found: (found.kind, found.start_frame)):
+        if not merged or merged[-1].kind != found.kind or merged[-1].end_frame < found.start_frame:
+            merged.append(found)
+            continue
+        a, b = merged[-1].box, found.box
+        box = min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+        last = max(merged[-1], found, key=lambda found: found.end_frame)
+        merged[-1] = replace(merged[-1], end_frame=last.end_frame, end=last.end, box=box)
+    longer = [found for found in merged if found.kind in ("flash", "fade", "noise")]
+
+    def is_an_edge(cut: Break) -> bool:
+        return any(
+            cut.overlaps(other) and (cut.start_frame, cut.end_frame) != (other.start_frame, other.end_frame)
+            for other in longer
+        )
+
+    kept = (found for found in merged if found.kind != "cut" or not is_an_edge(found))
+    return tuple(sorted(kept, key=lambda found: found.start_frame))
+
+
+def longest_stable_stretch(score: Score, frames: int) -> range:
+    """The longest run of a clip's frames between its breaks. It is empty if no two frames in a row are stable."""
+    start, last = score.span or (0, frames - 1)
+    best = range(0)
+    for end, resume in [*((found.start_frame, found.end_frame) for found in score.breaks), (last, last + 1)]:
+        best = max(best, range(start, end + 1), key=len)
+        start = max(start, resume)
+    return best if len(best) > 1 and score.status != "unscorable" else range(0)

@@ -1,0 +1,128 @@
+"""Is the set one rigid scene? Each kind of fault is measured where a subject is least likely to pass for it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..geometry.moves import picture_motion
+from ..geometry.survey import whitened
+from ..video.windows import Window
+from .evidence import BEST_SHARE, Evidence, weighted_quantile
+
+TOLERANCE = 1.1
+"""The set's error, in pixels, at which it counts as half rigid. Camera footage has about 0.15."""
+BENDING = 0.6
+"""Pixels of `Consistency.bending` from which an interval bends all over."""
+_FOLLOWABLE = 25.0  # Pixels in an interval. The faster the picture moves, the more of the losses are the tracker's.
+_WILD = 3.0
+_LEAST_WEIGHT, _LEAST_AREA = 2.5, 0.1
+_AREA_CELL = 52
+
+
+@dataclass(frozen=True, eq=False)
+class Consistency:
+    error: float
+    """Of the set's best corners, over whole tracks, in pixels."""
+    bending: np.ndarray
+    """(I,) how far even those slip in each interval, in pixels."""
+    dissolving: np.ndarray
+    """(I,) the share of details that even the best part of a calm picture loses, while it changes all over."""
+    sliding: float
+    """The share of the border that leaves the set smoothly, as part of a wall does."""
+    changing: float
+    """The share of the set's details that turn into something else."""
+    area: float
+    """The share of the picture in which the set was followed."""
+    measurable: bool
+    """Whether enough of a set was followed, and not just something in front of one."""
+    may_be_a_subject: bool
+    """Something that moves by itself may fill the shot. A fault that is found may then be only its motion."""
+
+    @property
+    def wholeness(self) -> float:
+        """0 to 1: what is left after the faults that come and go, or that strike only a part."""
+        bending = float(np.exp(-4 * np.log1p(self.bending**4).mean()))
+        dissolving = falling(float(self.dissolving.sum()), 0.35, 3)
+        return bending * dissolving * falling(self.sliding, 0.42, 2) * falling(self.changing, 0.55, 1.7)
+
+    @property
+    def value(self) -> float:
+        return falling(self.error, TOLERANCE) * self.wholeness
+
+
+def falling(value: float, half: float, steepness: float = 1.3) -> float:
+    """From 1 at 0, through a half at `half`. It never reaches 0, so a larger fault always costs more."""
+    return float(1 / (1 + (value / half) ** steepness))
+
+
+def measure_consistency(window: Window, evidence: Evidence, speed: np.ndarray) -> Consistency:
+    """`speed` (I,) is how far the picture moves in each interval."""
+    intervals, area = max(int(evidence.usable.sum()), 1), _area(evidence)
+    bending = _bending(evidence, window.frames[0].stretch)
+    # In a fast interval, a wild slip is a camera that the fit has missed, and a smaller one may be a rolling shutter.
+    bending = np.where((bending > _WILD) & (speed > _FOLLOWABLE), 0.0, bending.clip(0, _WILD))
+    bending /= 1 + (speed / (3 * _FOLLOWABLE)) ** 2
+    pace, all_over = float(np.median(speed)), _bends_all_over(evidence, bending)
+    only_a_subject = _holds_only_in_the_middle(evidence, pace) and not all_over
+    return Consistency(
+        error=evidence.error,
+        bending=bending,
+        dissolving=_dissolving(window, evidence) / (1 + (speed / _FOLLOWABLE) ** 2),
+        # The median leaves out a subject that only passes through.
+        sliding=float(np.median(evidence.border @ evidence.sliding / evidence.border.sum(axis=1).clip(20))),
+        changing=float(evidence.changed.sum() / max(evidence.at_stake.sum() / intervals, 50)),
+        area=area,
+        measurable=bool(
+            area >= _LEAST_AREA and evidence.weights.sum() >= _LEAST_WEIGHT * intervals and not only_a_subject
+        ),
+        may_be_a_subject=only_a_subject or (_is_restless(evidence, pace) and not all_over),
+    )
+
+
+def _bending(evidence: Evidence, stretch: float) -> np.ndarray:
+    """What a homography explains is no bend, even if the camera fit went astray in that interval."""
+    motion = picture_motion(evidence.survey, evidence.weights, stretch)
+    beyond_plane = np.linalg.norm(whitened(evidence.survey.whitening, motion.actual - motion.planar), axis=2)
+    return np.array(
+        [
+            min(weighted_quantile(each, weights, BEST_SHARE) for each in slips) * (weights.sum() >= _LEAST_WEIGHT)
+            for weights, *slips in zip(evidence.weights, evidence.slip, beyond_plane, strict=True)
+        ]
+    )
+
+
+def _dissolving(window: Window, evidence: Evidence) -> np.ndarray:
+    """A subject covers details too, but it leaves a good part of the picture as bright as it was."""
+    lost = [weighted_quantile(*each, 0.15) for each in zip(evidence.local_loss, evidence.at_stake * 1.0, strict=True)]
+    change = np.abs(np.add.reduceat(window.steps.brightening, window.keys[:-1]))
+    return lost * ((np.quantile(change, 0.35, axis=1) - 1.5) / 2.5).clip(0, 1)
+
+
+def _holds_only_in_the_middle(evidence: Evidence, speed: float) -> bool:
+    """The border is a plain backdrop, or it slides past a middle that the fit has taken for the set."""
+    border, middle, on_set = evidence.border, evidence.middle & evidence.sure, evidence.on_set
+    plain = border.sum() < middle.sum() / 3 and speed < _FOLLOWABLE / 2 and not evidence.survey.masked.any()
+    slides_past = (border & on_set).sum() < 0.55 * border.sum() and (middle & on_set).sum() > 0.4 * middle.sum()
+    return bool(plain or slides_past)
+
+
+def _is_restless(evidence: Evidence, speed: float) -> bool:
+    """Much of the middle goes its own way, or cannot be followed. No subject fills a view that travels far."""
+    middle = evidence.middle
+    astray = middle & (evidence.lost | (evidence.survey.errors > 4))
+    return bool(astray.sum() > 0.42 * middle.sum() and speed < 1.2 * _FOLLOWABLE)
+
+
+def _bends_all_over(evidence: Evidence, bending: np.ndarray) -> bool:
+    """No subject makes every part of the picture slip at once, or slides along all four of its sides."""
+    x, y = np.moveaxis(evidence.places / evidence.survey.size, -1, 0)
+    sides = [evidence.sure & ~evidence.survey.masked & side for side in (x < 0.25, x > 0.75, y < 0.25, y > 0.8)]
+    least = min((side @ evidence.sliding).sum() / max(side.sum(), 60) for side in sides)
+    return bool((np.quantile(bending, 0.75) > BENDING and evidence.error > 0.35) or least > 0.3)
+
+
+def _area(evidence: Evidence) -> float:
+    columns, rows = (max(round(side / _AREA_CELL), 1) for side in evidence.survey.size)
+    interval, corner = np.nonzero(evidence.carried & evidence.on_set)
+    x, y = (evidence.places[interval, corner] / evidence.survey.size * (columns, rows)).astype(int).T
+    return len(np.unique((interval * rows + y) * columns + x)) / (max(int(evidence.usable.sum()), 1) * rows * columns)

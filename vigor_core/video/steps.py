@@ -1,0 +1,99 @@
+"""How the picture changes from each frame to the next, on a coarse grid. Lengths are pixels of the working size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import cv2
+import numpy as np
+
+from .clip import Frame
+
+_CELLS = 120
+_PATCH = np.stack(np.meshgrid(*[np.arange(-7, 8, 2, dtype=np.float32)] * 2)).reshape(2, 1, -1)
+_PLAIN = 2.5  # Grey levels. A cell with less contrast says nothing.
+_ALIKE = 0.8
+_LUCAS_KANADE: dict[str, Any] = {
+    "winSize": (16, 16),
+    "maxLevel": 3,
+    "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.02),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """The T steps between T + 1 frames, in G cells."""
+
+    flow: np.ndarray
+    """(T, G, 2)."""
+    textured: np.ndarray
+    """(T, G): the cell has contrast, and is not masked."""
+    matched: np.ndarray
+    """(T, G): it is textured, and is found again where its flow leads."""
+    residual: np.ndarray
+    """(T, G) grey levels: how much the cell changes beyond its flow, brightness and contrast."""
+    brightening: np.ndarray
+    """(T, G) grey levels by which the cell gets brighter, more than the typical cell does."""
+
+    @property
+    def match_share(self) -> np.ndarray:
+        """(T,) of the textured cells."""
+        return self.matched.sum(axis=1) / self.textured.sum(axis=1).clip(1)
+
+    @property
+    def speed(self) -> np.ndarray:
+        """(T,) of the typical cell that is matched, or 0 without any."""
+        return masked_quantile(np.linalg.norm(self.flow, axis=2), self.matched, 0.5)
+
+    @property
+    def shake(self) -> float:
+        """The typical change of the whole picture's velocity from one step to the next."""
+        both = self.matched[1:] & self.matched[:-1]
+        jerks = masked_quantile(np.diff(self.flow, axis=0).transpose(2, 0, 1), np.stack([both, both]), 0.5)
+        return float(np.median(np.hypot(*jerks))) if len(both) else 0.0
+
+
+def masked_quantile(values: np.ndarray, counted: np.ndarray, quantile: float) -> np.ndarray:
+    """Along the last axis, of the values that are counted. It is 0 where none is."""
+    ordered, counts = np.sort(np.where(counted, values, np.inf), axis=-1), counted.sum(axis=-1)
+    place = np.rint((counts - 1).clip(0) * quantile).astype(int)[..., None]
+    return np.where(counts > 0, np.take_along_axis(ordered, place, axis=-1)[..., 0], 0)
+
+
+def measure_steps(frames: Sequence[Frame]) -> Steps:
+    height, width = frames[0].half.shape
+    spacing = (width * height / _CELLS) ** 0.5
+    axes = (np.linspace(10, side - 11, round(side / spacing), dtype=np.float32) for side in (width, height))
+    cells = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+    x, y = (2 * cells).astype(int).T
+    flow = np.empty((len(frames) - 1, *cells.shape), np.float32)
+    patches = np.empty((2, *flow.shape[:2], _PATCH.shape[-1]), np.float32)
+    free = np.ones(flow.shape[:2], bool)
+    for step, (before, after) in enumerate(pairwise(frames)):
+        reached = cv2.calcOpticalFlowPyrLK(
+            before.half, like_exposed(after.half, before.half), cells, None, **_LUCAS_KANADE
+        )[0]
+        flow[step] = reached - cells
+        for side, (frame, places) in enumerate(((before, cells), (after, reached))):
+            across, down = places.T[..., None] + _PATCH
+            patches[side, step] = cv2.remap(frame.half, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        if before.mask is not None:
+            free[step] = ~before.mask[y, x]
+    levels = patches.mean(axis=-1)
+    patches -= levels[..., None]
+    brightening = levels[1] - levels[0] - np.median(levels[1] - levels[0], axis=1, keepdims=True)
+    contrast = np.sqrt(np.einsum("stgp,stgp->stg", patches, patches) / patches.shape[-1] + 1e-3)
+    correlation = np.einsum("tgp,tgp->tg", *patches) / patches.shape[-1] / contrast.prod(axis=0)
+    textured = free & (contrast.max(axis=0) > _PLAIN)
+    residual = contrast.max(axis=0) * np.sqrt(1 - correlation.clip(0, 1) ** 2)
+    return Steps(2 * flow, textured, textured & (correlation > _ALIKE), residual * free, brightening)
+
+
+def like_exposed(image: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """The image with the reference's brightness and contrast, if they differ much. Optical flow assumes both."""
+    (mean, contrast), (wanted_mean, wanted_contrast) = (np.ravel(cv2.meanStdDev(each)) for each in (image, reference))
+    if abs(mean - wanted_mean) < 3:
+        return image
+    gain = float(wanted_contrast / max(contrast, 1.0))
+    return cv2.addWeighted(image, gain, image, 0, float(wanted_mean - gain * mean))
