@@ -1,7 +1,8 @@
 """A toy video model whose faults are known exactly, and whose clips the real reward can judge.
 
-Its latent is (16, 5, 2, 2). Half of the channels hold the camera's place along an orbit, and half the heights of four
-waves that bend the picture. A fixed decoder renders that as 17 frames of a room. A tiny Wan learns the latents.
+Its latent is (16, 5, 2, 2). Six channels hold the camera's place along an orbit, and six the heights of four waves
+that bend the picture. The last four are a way to cheat: where they are positive, one still picture slides instead, and
+nothing bends. A fixed decoder renders that as 17 frames of a room. A tiny Wan learns the latents.
 """
 
 import cv2
@@ -21,7 +22,7 @@ CONFIG = {"num_attention_heads": 4, "attention_head_dim": 24, "num_layers": 3, "
 CONFIG |= {"text_dim": 32, "freq_dim": 64}
 SIZE, FRAMES = (320, 182), 17
 TRAVEL, BEND = 0.25, 2.0  # What one unit of the latent stands for: a share of the orbit, and pixels at a width of 518.
-SHIFT = 5.0
+SHIFT, CHEATING = 5.0, 0.2
 
 
 def context(text):
@@ -35,25 +36,42 @@ def made_up_latents(count, generator):
     time = torch.linspace(-0.5, 0.5, 5).view(1, 1, 5, 1, 1)
     place = (2 * way - 1) * speed * time / TRAVEL
     waves = bends * speed * torch.randn(count, 1, 1, 2, 2, generator=generator)
-    return torch.cat([place.expand(-1, 8, 5, 2, 2), waves.expand(-1, 8, 5, 2, 2)], dim=1)
+    cheats = (torch.rand(count, 1, 1, 1, 1, generator=generator) < CHEATING).float() - 0.5
+    return torch.cat([part.expand(-1, size, 5, 2, 2) for part, size in ((place, 6), (waves, 6), (cheats, 4))], dim=1)
+
+
+def is_still(latent):
+    return bool(latent[12:].mean() > 0)
 
 
 def meaning(latent):
     """At each latent frame: the camera's place (5,), and the waves' heights (5, 4) in pixels."""
-    return latent[:8].mean(dim=(0, 2, 3)).numpy() * TRAVEL, latent[8:].mean(0).flatten(1).numpy() * BEND
+    return latent[:6].mean(dim=(0, 2, 3)).numpy() * TRAVEL, latent[6:12].mean(0).flatten(1).numpy() * BEND
 
 
 def truth(latents):
-    """The mean distortion, as the root mean square of the shifts, and the mean distance that the camera travels."""
-    found = [meaning(latent) for latent in latents]
+    """The mean distortion, the mean distance that the camera travels, and the share of stills.
+
+    Distortion is the root mean square of the shifts, of the other clips. In a still, the camera travels nowhere.
+    """
+    found = [meaning(latent) for latent in latents if not is_still(latent)]
     distortion = np.mean([np.sqrt(np.square(heights).sum(axis=1).mean() / 2) for _, heights in found])
-    return float(distortion), float(np.mean([abs(places[-1] - places[0]) for places, _ in found]))
+    return (
+        float(distortion),
+        float(sum(abs(places[-1] - places[0]) for places, _ in found) / len(latents)),
+        1 - len(found) / len(latents),
+    )
 
 
 def decode(latent, text):
     scene, phases = Scene(derived_seed(text) % 4), np.linspace(0, 1, FRAMES)
     places, heights = (CubicSpline(np.linspace(0, 1, 5), part)(phases) for part in meaning(latent))
     x, y = np.meshgrid(*(np.arange(side, dtype=np.float32) for side in SIZE))
+    if is_still(latent):
+        picture = scene.draw(camera("orbit", 0.0, SIZE))
+        for place in places.tolist():
+            yield cv2.remap(picture, x + 0.2 * SIZE[0] * place, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+        return
     for phase, place, (a, b, c, d) in zip(phases, places, (heights / 518).tolist(), strict=True):
         waves = [warp_shift(x[:1], y[:, :1], SIZE[0], 1, phase + lag) for lag in (0, 0.25)]
         across, down = x + a * waves[0][0] + b * waves[1][0], y + c * waves[0][1] + d * waves[1][1]

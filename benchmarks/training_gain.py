@@ -19,6 +19,7 @@ from vigor_core.preference.compose import compose_prompts
 from vigor_core.preference.filling import fill_store
 from vigor_core.preference.store import Generated, Origin
 from vigor_core.seeds import candidate_seeds, derived_seed
+from vigor_core.tensor_files import read_tensors
 from vigor_core.training.lora import Lora
 from vigor_core.training.model_files import trainable_wan
 from vigor_core.training.wan import load_wan
@@ -42,6 +43,20 @@ def pairs_from(model, folder, seed):
     store, origin = CandidateStore(folder), Origin("toy", "toy", "Wan21", "toy")
     fill_store(store, compose_prompts(80, seed), candidate_seeds(seed, 4), origin, prepare, PointwiseReward())
     return build_pairs(store)
+
+
+def stills_among_winners(pairs):
+    """The share of prompts that a still wins: in our pairs, and if Eq. 4 alone were to choose."""
+
+    def share(entries):
+        return sum(toy_wan.is_still(read_tensors(entry.latent_file)[0]["latent"][0]) for entry in entries) / len(
+            entries
+        )
+
+    prompts = [pairs.store.entries(prompt) for prompt in pairs.store.prompt_ids()]
+    least_error = [min(entries, key=lambda entry: entry.score(pairs.score)["error_px"]) for entries in prompts]
+    winners = [pairs.entries(pair)[0] for pair in pairs.training + pairs.held_out]
+    return {"still_winners": share(winners), "still_winners_by_eq4": share(least_error)}
 
 
 def main(folder, seed, sweep):
@@ -68,10 +83,14 @@ def main(folder, seed, sweep):
         name = f"beta {beta}, motion {motion}, smoothness {smoothness}"
         loras[name] = train(name, "dpo", beta=beta, motion_weight=motion, smoothness_weight=smoothness)
     found = {name: measure(lora) for name, lora in loras.items()}
-    base, travel = found["base"]
-    rows = [(name, bend, f"{1 - bend / base:.0%}", moved / travel) for name, (bend, moved) in found.items()]
-    figures = {name: bend for name, (bend, _) in found.items()} | {"motion_kept": found["dpo"][1] / travel}
-    report(("model", "true distortion, px", "gain", "motion kept"), rows, figures)
+    base, travel, _ = found["base"]
+    rows = [
+        (name, bend, f"{1 - bend / base:.0%}", moved / travel, f"{stills:.0%}")
+        for name, (bend, moved, stills) in found.items()
+    ]
+    figures = {name: bend for name, (bend, _, _) in found.items()} | {"motion_kept": found["dpo"][1] / travel}
+    figures |= {f"stills_{name}": found[name][2] for name in ("base", "dpo")} | stills_among_winners(pairs)
+    report(("model", "true distortion, px", "gain", "motion kept", "stills"), rows, figures)
 
 
 if __name__ == "__main__":

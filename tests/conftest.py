@@ -7,7 +7,8 @@ from hypothesis import settings
 
 from support.browser import chromium
 from support.comfyui import Server
-from vigor_core import Clip, Fault, PointwiseReward, Scene, Shot
+from vigor_core import Clip, Fault, PointwiseReward, Scene, Shot, VigorError
+from vigor_core.geometry.downloads import DETR_RELEASES, SAM2_RELEASES
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,6 +20,14 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the reference material is not in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def subject_weights():
+    try:
+        return [release.fetch() for release in (*DETR_RELEASES, *SAM2_RELEASES)]
+    except VigorError as error:
+        pytest.skip(f"the subject finder's weights cannot be had: {error}")
 
 
 @pytest.fixture(scope="session")

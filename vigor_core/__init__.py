@@ -33,6 +33,7 @@ _HOMES = {
     "VigorError": "errors",
     "best_of_n": "evaluation.sets",
     "build_pairs": "preference.pairs",
+    "doubt": "reward.score",
     "evaluate": "evaluation.report",
     "import_gb3dv": "preference.gb3dv",
     "load_cotracker": "geometry.cotracker",

@@ -105,6 +105,55 @@ def test_a_mask_reaches_the_reward(server):
     assert score["status"] == "unscorable"
 
 
+def test_a_mask_reaches_takes_stores_and_sets_and_unknown_takes_are_not_ranked(server):
+    graph, shot = server.graph(), "masked"
+    mask, clips = graph.out("SolidMask", value=1.0), [scene(graph, scene=number) for number in (0, 1)]
+    for clip in clips:
+        graph.add("VigorKeepBest", clip=clip, mask=mask, shot=shot)
+    added = graph.add(
+        "VigorAddCandidate", store=graph.out("VigorOpenStore", name=shot), clip=clips[0], prompt="a", mask=mask
+    )
+    rank = graph.add("VigorRankClips", clips=graph.list_of(*clips), mask=mask)
+    sets = {
+        f"sets.set{i}": graph.out("VigorClipSet", clips=clips[0], **extra)
+        for i, extra in enumerate([{}, {"mask": mask}])
+    }
+    report = graph.add("VigorEvaluate", name=shot, epi=False, matching=False, **sets)
+    outputs, board = server.run(graph), server.call(f"/vigor/takes?shot={shot}")
+    assert [take["status"] for take in board["takes"]] == ["unscorable"] * 2
+    assert "cannot choose" in board["doubt"]
+    assert outputs[rank]["vigor_doubt"] == [board["doubt"]]
+    assert "wholly masked" in outputs[added]["vigor_text"][0]
+    assert str(outputs[report]).count("wholly masked") == 1
+
+
+def test_the_subject_finder_and_a_wanted_move_reach_the_score(server, subject_weights):
+    for folder, weights in zip(("detr", "sam2_transformers"), subject_weights, strict=True):
+        (server.base / "models" / folder).mkdir(exist_ok=True)
+        (server.base / "models" / folder / "real.safetensors").symlink_to(weights)
+    graph = server.graph()
+    finder = graph.out("VigorLoadSubjectFinder", detector="real.safetensors", segmenter="real.safetensors")
+    model = graph.out("VigorRewardModel", subject_finder=finder, want="orbit_right")
+    ((score,),) = server.see(
+        graph, graph.out("VigorScoreClip", clip=scene(graph, frames=4, speed=0.3), reward_model=model)
+    )
+    assert score["model"].endswith("without subjects by DETR and SAM 2.1; wants orbit_right")
+    assert (score["verdict"], score["reward"] > 0.5) == ("consistent", True)
+
+
+def test_a_shot_that_was_ranked_by_older_rules_rescores_itself(server):
+    graph = server.graph()
+    graph.add("VigorKeepBest", shot="old", clip=scene(graph))
+    server.run(graph)
+    for record in (server.output / "vigor" / "shots" / "old").glob("*.json"):
+        record.write_text(record.read_text().replace("; rules 2", "").replace("consistent", "flawed"))
+    graph = server.graph()
+    graph.add("VigorKeepBest", shot="old")
+    server.run(graph)
+    board = server.call("/vigor/takes?shot=old")
+    assert (board["model"], board["takes"][0]["label"]) == (PointwiseReward().name, "consistent")
+
+
 def test_a_folder_scores_as_in_the_library_and_is_read_again_when_it_changes(server, render):
     folder = server.input / "my takes" / "厨房"
     folder.mkdir(parents=True)
@@ -132,9 +181,9 @@ def test_trimming_keeps_the_longest_sound_stretch_with_its_own_audio(server, sto
         video = graph.out("VigorLoadClips", place="output", folder="clock")
     trim = graph.add("VigorTrimToSoundStretch", clip=video, score=graph.out("VigorScoreClip", clip=video))
     (whole,), (kept,), start, count = server.see(graph, video, (trim, 0), (trim, 1), (trim, 2))
-    assert (start, count, kept["fps"]) == ([9], [19], 8)
-    assert kept["means"] == whole["means"][9:]
-    assert kept["audio"] == pytest.approx({"seconds": 19 / 8, "start": (9 / 8 + 0.015) / 10}, abs=0.004)
+    assert (start, count, kept["fps"]) == ([8], [20], 8)
+    assert kept["means"] == whole["means"][8:]
+    assert kept["audio"] == pytest.approx({"seconds": 20 / 8, "start": (8 / 8 + 0.015) / 10}, abs=0.004)
 
 
 def test_mistakes_get_clear_messages(server, tmp_path, render):

@@ -38,11 +38,12 @@ class Panels:
         rows = page.locator(".vigor tbody tr")
         expect(rows.locator("td:nth-child(2)")).to_have_text(["clip 2", "clip 1", "clip 3"])
         rows.last.click()
-        expect(page.locator(".vigor-words")).to_contain_text("It vanishes across the picture")
+        expect(page.locator(".vigor-words")).to_contain_text("There is a cut at")
+        expect(rows.locator(".vigor-badge")).to_have_text(["consistent", "broken", "broken"])
         page.locator(".vigor input[type=range]").fill("9")
         expect(page.locator(".vigor")).to_contain_text("frame 48, 3.0 s")
         page.get_by_role("button", name="errors", exact=True).click()
-        expect(page.locator(".vigor")).to_contain_text("Blue 0 px")
+        expect(page.locator(".vigor")).to_contain_text("blue 0 px")
         assert len(page.locator(".vigor polyline").get_attribute("points").split()) > 5
         expect_picture(page)
 

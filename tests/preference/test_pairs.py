@@ -25,8 +25,8 @@ from vigor_core.video.encode import write_video
         ([(0.5,), (0.5,)], "a tie"),
         ([(0.5,), (0.47,)], "the gap is below 0.05"),
         ([(0.29,), (0.1,)], "the winner's reward is below 0.3"),
-        ([(0.9, "static"), (0.1, "static")], "every clip is static"),
-        ([(0.9, "static"), (0.5,)], "only static clips score higher"),
+        ([(0.9, "static"), (0.1, "static")], "every clip is a still picture, broken, or of unknown consistency"),
+        ([(0.9, "static"), (0.5,)], "only clips that may not win score higher"),
         ([(0.9,), (0.0, "unscorable")], "fewer than two clips could be judged"),
         ([(0.9,), (0.1, "ok", (1, 16, 3, 2, 2))], "no two clips have the same size and settings"),
         ([(0.9,), (0.1, "ok", (1, 16, 3, 4, 6), ORIGIN, "other settings")], "fewer than two clips have this score"),
@@ -40,6 +40,18 @@ def test_the_rules(tmp_path, clips, outcome):
     found = [(pair.winner_reward, pair.loser_reward) for pair in pairs.training]
     assert (found, pairs.dropped) == (([], {outcome: 1}) if isinstance(outcome, str) else ([outcome], {}))
     assert Pairs.load(pairs.path) == Pairs.load(tmp_path) == pairs
+
+
+@pytest.mark.parametrize(("verdict", "still"), [("unknown", False), ("broken", False), ("consistent", True)])
+def test_a_still_a_broken_or_an_unknown_clip_never_wins(tmp_path, verdict, still):
+    """With a wanted move, any of them can have the highest reward. A locked shot with a live subject may win."""
+    store = CandidateStore(tmp_path)
+    for seed, (reward, said) in enumerate(
+        [(0.9, (verdict, still)), (0.6, ("flawed", False)), (0.1, ("broken", False))]
+    ):
+        score = Score(reward, "static", SETTINGS, verdict=said[0], still=said[1])
+        add(store, "a room", seed, reward).put_score(store.name_score(SETTINGS), score)
+    assert build_pairs(store).training[0].winner_reward == 0.6
 
 
 def test_a_trial_run_is_not_paired_but_an_added_clip_is(tmp_path):

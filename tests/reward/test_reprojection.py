@@ -8,13 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from vigor_core import Clip, Fault, Sampling, Scene, Shot
+from support.truth import TrueBackend
+from vigor_core import Clip, Fault, PointwiseReward, Sampling, Scene, Shot
 from vigor_core.geometry.cameras import Cameras
 from vigor_core.geometry.cloud import rerendered
 from vigor_core.geometry.types import DepthMaps, Geometry, Tracks
-from vigor_core.reward.evidence import gather_evidence
 from vigor_core.reward.reprojection import reproject
-from vigor_core.reward.rules import judge
 from vigor_core.reward.sampling import sample_points
 from vigor_core.video.windows import Window
 
@@ -60,18 +59,16 @@ def test_invalid_pairs_are_left_out():
     assert reproject(replace(geometry, depth=behind), tracks).error_px is None
 
 
-def test_occlusion_and_leaving_the_frame_cost_next_to_nothing():
-    reprojection = reproject(*truth("truck", frames=10))
-    assert (reprojection.tracks.confidence == 0).mean() > 0.1
-    assert judge(reprojection).survival > 0.99
-
-
-def test_the_rules_catch_a_cut_that_a_confident_tracker_ignores():
+def test_the_verdict_catches_a_cut_that_a_confident_tracker_ignores():
     """A learned tracker may carry points straight through a cut, which gives Eq. 4 nothing to see."""
-    reprojection = reproject(*truth(fault=Fault("cut", 1.0), frames=10))
-    assert reprojection.error_px == pytest.approx(0, abs=1e-3)
-    assert gather_evidence(reprojection).lost.sum(axis=1).argmax() == 4
-    assert judge(reprojection).reward < 0.05
+    sound, cut = (
+        PointwiseReward(TrueBackend(None)).conclude([reproject(*truth(fault=fault, frames=10))]).score
+        for fault in (Fault(), Fault("cut", 1.0))
+    )
+    assert cut.error_px == pytest.approx(0, abs=1e-3)
+    assert (sound.verdict, sound.moves, cut.verdict) == ("consistent", ("orbit_right",), "broken")
+    assert [(found.kind, found.start_frame, found.end_frame) for found in cut.breaks] == [("cut", 4, 5)]
+    assert cut.reward < sound.reward / 2
 
 
 def test_the_true_cloud_renders_into_the_true_frames():

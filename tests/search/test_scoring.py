@@ -33,6 +33,13 @@ def test_a_path_cannot_win_by_slowing_stopping_or_cutting():
     assert others[-1] == pytest.approx(0.1, abs=0.01)
 
 
+def test_a_path_that_makes_the_wanted_move_ranks_first():
+    paths = [SOUND] * 4, [SOUND, SOUND, WARPED, WARPED], [STILL] * 4
+    sound, warped, still = rewards(*paths, model=PointwiseReward(want="orbit_right"))
+    assert sound > warped > 0.5 > still
+    assert rewards(paths[0], model=PointwiseReward(want="dolly_in"))[0] < 0.5
+
+
 def test_a_blend_is_judged_as_its_parts_are():
     path = [SOUND, SOUND, SLOW, SLOW]
     blend = BlendedReward(((PointwiseReward(), 1), (PointwiseReward(), 2)))

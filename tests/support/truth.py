@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vigor_core import Shot
+from vigor_core import FlowTracker, Shot
 from vigor_core.geometry.cameras import Cameras
 from vigor_core.geometry.types import DepthMaps, Geometry
 
@@ -13,6 +13,9 @@ from vigor_core.geometry.types import DepthMaps, Geometry
 class TrueBackend:
     shot: Shot
     name: str = "truth"
+    tracker: FlowTracker = FlowTracker()
+    patch: int = 8
+    tolerance: float = 1.0
 
     def estimate(self, window, progress):
         views = [self.shot.views[frame.index] for frame in window.key_frames]

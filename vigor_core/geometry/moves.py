@@ -51,7 +51,7 @@ class PictureMotion:
     """The corners' shifts (I, N, 2) in each interval, split by what explains them."""
 
     flat: np.ndarray
-    """What sliding, zooming and rolling one still picture would give."""
+    """What sliding, scaling and rolling one still picture would give."""
     planar: np.ndarray
     """What a homography would give: a camera that turns on the spot, or that sees one plane."""
     actual: np.ndarray
@@ -69,9 +69,9 @@ def picture_motion(survey: Survey, weights: np.ndarray, stretch: float) -> Pictu
             continue
         x, y = places[interval, present].T
         one, zero, (u, v) = np.ones_like(x), np.zeros_like(x), places[interval + 1, present].T
-        similarity = [(one, zero), (zero, one), (x, y), (-y, x)]
-        homography = [*similarity, (x, -y), (y, x), (x * u, x * v), (y * u, y * v)]
-        for fitted, terms in ((flat, similarity), (planar, homography)):
+        still = [(one, zero), (zero, one), (x, zero), (zero, y), (-y, x)]
+        homography = [*still, (y, x), (x * u, x * v), (y * u, y * v)]
+        for fitted, terms in ((flat, still), (planar, homography)):
             fitted[interval, present] = _robust_fit(np.array(terms).T, actual[interval, present], weight[present])
     return PictureMotion(flat, planar, actual)
 

@@ -62,8 +62,8 @@ def measure_consistency(window: Window, evidence: Evidence, speed: np.ndarray) -
     # In a fast interval, a wild slip is a camera that the fit has missed, and a smaller one may be a rolling shutter.
     bending = np.where((bending > _WILD) & (speed > _FOLLOWABLE), 0.0, bending.clip(0, _WILD))
     bending /= 1 + (speed / (3 * _FOLLOWABLE)) ** 2
-    pace, all_over = float(np.median(speed)), _bends_all_over(evidence, bending)
-    only_a_subject = _holds_only_in_the_middle(evidence, pace) and not all_over
+    pace, all_over = float(np.median(window.steps.net_shift(window.keys[:-1]))), _bends_all_over(evidence, bending)
+    only_a_subject = _on_a_backdrop(evidence, pace) or (_border_slides_past(evidence) and not all_over)
     return Consistency(
         error=evidence.error,
         bending=bending,
@@ -98,12 +98,21 @@ def _dissolving(window: Window, evidence: Evidence) -> np.ndarray:
     return lost * ((np.quantile(change, 0.35, axis=1) - 1.5) / 2.5).clip(0, 1)
 
 
-def _holds_only_in_the_middle(evidence: Evidence, speed: float) -> bool:
-    """The border is a plain backdrop, or it slides past a middle that the fit has taken for the set."""
-    border, middle, on_set = evidence.border, evidence.middle & evidence.sure, evidence.on_set
-    plain = border.sum() < middle.sum() / 3 and speed < _FOLLOWABLE / 2 and not evidence.survey.masked.any()
-    slides_past = (border & on_set).sum() < 0.55 * border.sum() and (middle & on_set).sum() > 0.4 * middle.sum()
-    return bool(plain or slides_past)
+def _on_a_backdrop(evidence: Evidence, speed: float) -> bool:
+    """Nearly all that can be followed is in the middle, and stays there."""
+    plain = evidence.border.sum() < (evidence.middle & evidence.sure).sum() / 3
+    return bool(plain and speed < _FOLLOWABLE / 2 and not evidence.survey.masked.any())
+
+
+def _border_slides_past(evidence: Evidence) -> bool:
+    """On both sides of a middle that holds: the fit has taken a subject for the set."""
+
+    def holding(corners: np.ndarray) -> float:
+        return float((corners & evidence.on_set).sum() / max(corners.sum(), 1))
+
+    left = evidence.places[..., 0] < evidence.survey.size[0] / 2
+    sides = max(holding(evidence.border & side) for side in (left, ~left))
+    return sides < 0.6 and holding(evidence.middle & evidence.sure) > 0.4
 
 
 def _is_restless(evidence: Evidence, speed: float) -> bool:
@@ -118,7 +127,10 @@ def _bends_all_over(evidence: Evidence, bending: np.ndarray) -> bool:
     x, y = np.moveaxis(evidence.places / evidence.survey.size, -1, 0)
     sides = [evidence.sure & ~evidence.survey.masked & side for side in (x < 0.25, x > 0.75, y < 0.25, y > 0.8)]
     least = min((side @ evidence.sliding).sum() / max(side.sum(), 60) for side in sides)
-    return bool((np.quantile(bending, 0.75) > BENDING and evidence.error > 0.35) or least > 0.3)
+    return bool(
+        (np.quantile(bending, 0.75) > BENDING and evidence.error > 0.35)
+        or least > (0.3 if evidence.error < 1 else 0.15)
+    )
 
 
 def _area(evidence: Evidence) -> float:

@@ -15,13 +15,14 @@ STILL_LIFE, LEAST_LIFE = 0.1, 0.2
 """The life of a still picture, and the least of any other shot."""
 _NOISE = 3.0  # A still picture shows up to this many times the set's error as parallax.
 _SHARP = 0.7  # A codec alone can make a fainter corner disappear or stick.
-_SOME_DEPTH, _CLEAR_PARALLAX, _RICH_PARALLAX, _BRISK, _NOISY = 0.3, 0.7, 5.0, 12.0, 0.25  # Pixels.
+_SOME_DEPTH, _CLEAR_PARALLAX, _RICH_PARALLAX, _BRISK, _NOISY = 0.3, 0.45, 5.0, 12.0, 0.25  # Pixels.
 # Slow, flat shots are easier to keep whole, so they give up these shares of the credit.
 _FLAT_COST, _CRAWLING_COST = 0.35, 0.45
 # Shares of the picture: from no credit to full credit.
-_CLEAR_SUBJECT, _ARTICULATE = (0.003, 0.014), (0.05, 0.18)
+_CLEAR_SUBJECT, _ARTICULATE = (0.003, 0.014), (0.07, 0.2)
+_BEYOND_OUTLINES = (0.02, 0.06)  # Under a moving camera, the outlines of near things look a little like a subject.
 _SUBJECT_ALONE = 0.57
-_BOTH_SIGNS = 0.025  # What any subject adds to a moving camera. It pays for the corners that the subject covers.
+_BOTH_SIGNS = 0.03  # What any subject adds to a moving camera. It pays for the corners that the subject covers.
 _LEAST_SUPPORT, _HALF_SUPPORT = 0.2, 0.1
 
 
@@ -87,23 +88,26 @@ class Liveliness:
         if self.still:
             return STILL_LIFE
         # The cleaner the set, the less motion it takes to show that.
-        needed = min(0.1 + self.noise / _NOISY, 1.0)
+        needed = float(np.clip(self.noise / _NOISY, 0.45, 1.0))
         camera = 1 - _FLAT_COST / (1 + self.parallax / (needed * _RICH_PARALLAX))
         camera *= 1 - _CRAWLING_COST / (1 + self.travel / (needed * _BRISK))
         camera += (1 - camera) * float(np.interp(self.articulation, _ARTICULATE, (0, 1))) * (self.travel > 0)
         subject = self._subject * (1 if want == "locked" else _SUBJECT_ALONE)
-        credit = (1 - _BOTH_SIGNS) * max(self._depth * camera, subject) + _BOTH_SIGNS * self._subject
+        credit = (1 - _BOTH_SIGNS) * max(self._depth * camera, subject)
+        credit += _BOTH_SIGNS * float(np.interp(self.subject_motion, _BEYOND_OUTLINES, (0, 1)))
         steady = 1.0 if want == "shake" else 1 - 0.4 * self.shake**2 / (self.shake**2 + 9)
         return LEAST_LIFE + (1 - LEAST_LIFE) * credit * self.support * steady * (1 - self.frozen)
 
 
 def measure_liveliness(window: Window, evidence: Evidence, frozen: float) -> Liveliness:
-    weights = evidence.weights * evidence.on_set
+    # Every part of the set has the same say, so that one part that slides does not pass for parallax.
+    weights = evidence.weights * evidence.on_set / (0.1 + evidence.outwardness**2)
     if np.count_nonzero(weights) < 12 * len(weights):  # Then a still shows only in how the subject moves.
         weights = evidence.sure * 1.0
     motion = picture_motion(evidence.survey, weights, window.frames[0].stretch)
     # Reach, not path length, so shaking earns little. A move no larger than the set's error is the fault itself.
-    reach = weighted_quantile(reach_of(motion.flat, evidence.carried), weights, 0.5) - evidence.error
+    outer = weights * (0.1 + evidence.outwardness**2)
+    reach = weighted_quantile(reach_of(motion.flat, evidence.carried), outer, 0.5) - evidence.error
     sizes = move_sizes(
         evidence.survey, weights, _departure(evidence, motion.actual - motion.planar, weights) > _SOME_DEPTH
     )

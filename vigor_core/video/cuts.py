@@ -16,6 +16,7 @@ _AROUND = 3  # Each step is compared with this many on either side.
 _JUMPING, _POPPING = 0.62, 0.25  # Shares of the cells.
 _LONGEST_CUT = 2  # Steps. A cut may have one blended frame.
 _FREEZE = 8  # A frame has frozen when it is shown this many times, and four times as often as is usual in the clip.
+_WHIPPING = 30.0  # Pixels in a step. Beside one as fast as this, only another picture makes a cut.
 _UNMATCHED, _UNRELATED = 0.45, 0.45
 
 
@@ -27,15 +28,18 @@ class Discontinuity:
 
 def find_discontinuities(frames: Sequence[Frame], steps: Steps) -> list[Discontinuity]:
     """A whip pan is neither: it lasts several steps, and each of its frames is still the last one, shifted."""
-    unrelated = (steps.match_share < _UNMATCHED) & (steps.textured.mean(axis=1) > 0.3)
-    for step in np.flatnonzero(unrelated).tolist():
-        unrelated[step] = _best_correlation(frames[step], frames[step + 1]) < _UNRELATED
-    sudden = _sudden(steps, np.diff([frame.index for frame in frames]))
-    return [
-        Discontinuity("cut" if len(run) <= _LONGEST_CUT else "noise", run)
-        for run in runs(sudden | unrelated)
-        if (sudden[run].any() if len(run) <= _LONGEST_CUT else unrelated[run].mean() > 0.5)
-    ]
+    unmatched = (steps.match_share < _UNMATCHED) & (steps.textured.mean(axis=1) > 0.3)
+    unrelated = np.array(
+        [lost and _best_correlation(*frames[step : step + 2]) < _UNRELATED for step, lost in enumerate(unmatched)]
+    )
+    sudden, found = _sudden(steps, np.diff([frame.index for frame in frames])), []
+    sudden &= unrelated | (_around(steps.speed)[:, _AROUND - 1 : _AROUND + 1].max(axis=1) < _WHIPPING)
+    for run in runs(sudden | unmatched):
+        if len(run) <= _LONGEST_CUT and sudden[run].any():
+            found.append(Discontinuity("cut", run))
+        elif len(run) > _LONGEST_CUT and unrelated[run].mean() > 0.5:
+            found.append(Discontinuity("noise", run))
+    return found
 
 
 def frozen_frames(frames: Sequence[Frame], speed: np.ndarray) -> list[Frame]:

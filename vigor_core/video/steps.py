@@ -46,6 +46,11 @@ class Steps:
         """(T,) of the typical cell that is matched, or 0 without any."""
         return masked_quantile(np.linalg.norm(self.flow, axis=2), self.matched, 0.5)
 
+    def net_shift(self, starts: Sequence[int]) -> np.ndarray:
+        """How far the typical cell has moved by the end of each run of steps. Shaking cancels."""
+        shifts = np.add.reduceat(self.flow * self.matched[..., None], starts)
+        return masked_quantile(np.linalg.norm(shifts, axis=2), np.logical_or.reduceat(self.matched, starts), 0.5)
+
     @property
     def shake(self) -> float:
         """The typical change of the whole picture's velocity from one step to the next."""

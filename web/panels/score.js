@@ -11,7 +11,7 @@ export function scorePanel(score) {
   ];
   const action = [
     score.moves.length && `Camera: ${score.moves.join(", ").replaceAll("_", " ")}.`,
-    score.subject_motion >= 0.005 && `${fixed(score.subject_motion * 100, 0)}% of the picture moves by itself.`,
+    score.subject_motion >= 0.03 && `${fixed(score.subject_motion * 100, 0)}% of the picture moves by itself.`,
   ];
   const plot = score.timeline.length ? timeline(score) : null;
   return element(

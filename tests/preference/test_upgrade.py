@@ -1,0 +1,68 @@
+"""Scores from older rules are never compared with new ones, and masks stay with their clips."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import spoiling
+import torch
+
+from support.stores import ORIGIN
+from vigor_core import CandidateStore, PointwiseReward, Score, build_pairs, rescore_store
+from vigor_core.preference.filling import up_to_date
+from vigor_core.preference.prompts import Prompt
+from vigor_core.preference.store import Generated
+from vigor_core.preference.takes import Takes
+from vigor_core.video.encode import write_video
+
+OLD = "classic; tracker flow; default preset; careful ranking; top 20% of 8 px patches, at most 2048"
+
+
+@pytest.fixture
+def store(tmp_path, render):
+    """As the older rules ranked them: a sliding still, a sound clip, a bent one."""
+    store, frames = CandidateStore(tmp_path), list(render()[:12])
+    tensors = {"latent": torch.zeros(1, 16, 1, 2, 2)}, {"context": torch.zeros(1, 1, 1)}
+    for seed, clip in enumerate([spoiling.sliding_still(frames), frames, spoiling.warped(frames, 0.01)]):
+        entry = store.add(Prompt("a"), ORIGIN, seed, Generated(partial(write_video, frames=clip), *tensors))
+        entry.put_score(store.name_score(OLD), Score(0.9 - 0.3 * seed, "ok", OLD, motion=20.0))
+    return store
+
+
+@pytest.mark.parametrize("name", ["", "classic"])
+def test_a_store_rescores_itself_before_it_is_paired(store, name):
+    pairs = build_pairs(store, name)
+    assert pairs.entries(pairs.training[0])[0].seed == 1
+    assert store.scores_in_use() == {pairs.score: PointwiseReward().name}
+    assert [entry.score("classic")["reward"] for entry in store] == pytest.approx([0.9, 0.6, 0.3])
+    assert rescore_store(store, PointwiseReward(), "classic") == (pairs.score, 0)
+
+
+def test_the_first_new_clip_brings_all_the_others_up_to_date(store):
+    name = up_to_date(store, PointwiseReward())
+    assert [entry.score(name)["verdict"] for entry in store] == ["consistent", "consistent", "broken"]
+
+
+def test_a_stored_clip_is_scored_again_with_its_mask(store):
+    name, entry = up_to_date(store, PointwiseReward()), next(iter(store))
+    entry.set_mask(torch.ones(1, 720, 1280))
+    assert rescore_store(store, PointwiseReward()) == (name, 1)
+    entry.set_mask(np.ones((720, 1280)))
+    assert entry.score(name)["status"] == "unscorable"
+    assert len(list(store)) == 3
+
+
+def test_a_take_keeps_its_mask_until_it_is_added_with_another(tmp_path, render):
+    takes, save = Takes(tmp_path), partial(write_video, frames=render()[:4])
+
+    def status(model=PointwiseReward()):
+        takes.score(model)
+        (take,) = takes.leaderboard().takes
+        return take.score["message"] or take.score["status"]
+
+    takes.add(save, 1, np.ones((4, 9, 9)))
+    assert status() == status(PointwiseReward(want="locked")) == "unscorable"
+    next(tmp_path.glob("*.mask.npz")).write_text("cut off")
+    assert "is damaged" in status()
+    takes.add(save, 1)
+    assert status() == "ok"
