@@ -157,7 +157,7 @@ def test_a_shot_that_was_ranked_by_older_rules_rescores_itself(server):
 def test_a_folder_scores_as_in_the_library_and_is_read_again_when_it_changes(server, render):
     folder = server.input / "my takes" / "厨房"
     folder.mkdir(parents=True)
-    write_video(folder / "1.MP4", render()[:12])
+    write_video(folder / "1.MP4", render(fault="warp", size=0.2)[:12])
     graph = server.graph()
     rank = graph.add("VigorRankClips", clips=graph.out("VigorLoadClips", folder=' "my takes\\厨房" '))
     graph.add("SaveVideo", video=(rank, 0), filename_prefix="winner/a", codec="auto")
@@ -268,7 +268,7 @@ def test_keep_best_remembers_takes_and_picks_across_a_restart(server):
         assert (best["fps"], best["audio"]["seconds"]) == (12, pytest.approx(1, abs=0.15))
         return best_seed
 
-    assert [run(1, fault="warp"), run(2), run(3, fault="cut", fault_size=1), run(2)] == [1, 2, 2, 2]
+    assert [run(1, fault="warp", fault_size=0.1), run(2), run(3, fault="cut", fault_size=1), run(2)] == [1, 2, 2, 2]
     route = "/vigor/takes?shot=../%3Cb%3Ekitchen"
     server.call(route, {"take": server.call(route)["takes"][1]["id"]})
     server.stop()
