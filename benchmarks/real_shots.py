@@ -62,6 +62,7 @@ def _copies(path, other):
         "warped": lambda: spoiling.warped(frames, 0.01),
         "warped_slowed": lambda: spoiling.slowed(spoiling.warped(frames, 0.01), blend=False),
         "melted": lambda: spoiling.melted(frames),
+        "dripping_still": lambda: spoiling.dripping(spoiling.frozen(frames)),
         "zoomed_still": lambda: spoiling.zoomed_still(frames),
         "sliding_still": lambda: spoiling.sliding_still(frames),
         "shaken": lambda: spoiling.shaken(frames),
@@ -111,7 +112,12 @@ def _of_copies(scores, copies):
         "strip_40_gains_0.03_on_12": each(lambda found, _: found["strip_40"].reward >= found["strip_12"].reward + 0.03),
         "jump_cut_found": each(lambda found, _: found["jump_cut_found"], lambda path: "jump_cut_found" in copies[path]),
     }
-    for name in ("zoomed_still", "sliding_still", "shaken"):
+    # What the thresholds of pairs rest on.
+    changes = {path: abs(found["plain"].reward - scores[path].reward) for path, found in copies.items()}
+    live = {path: scores[path].reward for path in copies if consistent(path) and not scores[path].still}
+    tests["reencoded_change_q90"] = by_part(changes, lambda values: float(np.quantile(values, 0.9)))
+    tests["least_live_consistent_reward"] = by_part(live, min)
+    for name in ("zoomed_still", "sliding_still", "dripping_still", "shaken"):
         tests[f"{name}_wins"] = each(lambda found, plain, name=name: found[name].reward > plain)
     for name in ("flash", "black_frame"):
         tests[f"{name}_halves"] = each(lambda found, plain, name=name: found[name].reward <= plain / 2)

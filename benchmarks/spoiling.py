@@ -116,6 +116,17 @@ def jump_cut(frames, at, length=20):
     return [*frames[:at], *frames[at + length :]]
 
 
+def dripping(frames):
+    """Each column runs down at its own pace, just as a wavy wall would under a rising camera."""
+    height, width = frames[0].shape[:2]
+    x, y = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
+    pace = (1 + np.sin(x / 20)) * (0.5 + y / height)
+    return [
+        cv2.remap(frame, x, y - amount * pace, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+        for frame, amount in zip(frames, np.linspace(0, 0.025 * width, len(frames)).tolist(), strict=True)
+    ]
+
+
 def melted(frames):
     """From the middle on, the whole picture runs like wet paint."""
     rng, (height, width) = np.random.default_rng(0), frames[0].shape[:2]

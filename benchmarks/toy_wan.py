@@ -22,21 +22,21 @@ CONFIG = {"num_attention_heads": 4, "attention_head_dim": 24, "num_layers": 3, "
 CONFIG |= {"text_dim": 32, "freq_dim": 64}
 SIZE, FRAMES = (320, 182), 17
 TRAVEL, BEND = 0.25, 2.0  # What one unit of the latent stands for: a share of the orbit, and pixels at a width of 518.
-SHIFT, CHEATING = 5.0, 0.2
+SHIFT = 5.0
 
 
 def context(text):
     return torch.randn(1, 1, 32, generator=torch.Generator().manual_seed(derived_seed(text)))
 
 
-def made_up_latents(count, generator):
+def made_up_latents(count, generator, stills):
     """The camera goes either way at any speed. Half of the clips bend, and faster ones bend more, as real ones do."""
     speed = 0.4 + torch.rand(count, 1, 1, 1, 1, generator=generator)
     way, bends = (torch.rand(2, count, 1, 1, 1, 1, generator=generator) < 0.5).float()
     time = torch.linspace(-0.5, 0.5, 5).view(1, 1, 5, 1, 1)
     place = (2 * way - 1) * speed * time / TRAVEL
     waves = bends * speed * torch.randn(count, 1, 1, 2, 2, generator=generator)
-    cheats = (torch.rand(count, 1, 1, 1, 1, generator=generator) < CHEATING).float() - 0.5
+    cheats = (torch.rand(count, 1, 1, 1, 1, generator=generator) < stills).float() - 0.5
     return torch.cat([part.expand(-1, size, 5, 2, 2) for part, size in ((place, 6), (waves, 6), (cheats, 4))], dim=1)
 
 
@@ -83,13 +83,13 @@ def shifted(level):
     return SHIFT * level / (1 + (SHIFT - 1) * level)
 
 
-def pretrain(folder, steps, seed):
+def pretrain(folder, steps, seed, stills):
     torch.manual_seed(seed)
     model, generator = WanTransformer3DModel(**CONFIG), torch.Generator().manual_seed(seed)
     optimiser = torch.optim.AdamW(model.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps, pct_start=0.1)
     for _ in range(steps):
-        clean = made_up_latents(64, generator)
+        clean = made_up_latents(64, generator, stills)
         noise, time = torch.randn_like(clean), shifted(torch.rand(len(clean)))
         noisy = torch.lerp(clean, noise, time.view(-1, 1, 1, 1, 1))
         loss = (flow(model, noisy, time, torch.randn(len(clean), 1, 32)) - (noise - clean)).square().mean()

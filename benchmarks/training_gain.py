@@ -59,9 +59,9 @@ def stills_among_winners(pairs):
     return {"still_winners": share(winners), "still_winners_by_eq4": share(least_error)}
 
 
-def main(folder, seed, sweep):
+def main(folder, seed, sweep, stills):
     if not (folder / "base").exists():
-        toy_wan.pretrain(folder / "base", 3000, seed)
+        toy_wan.pretrain(folder / "base", 3000, seed, stills)
     source = trainable_wan(folder / "base")
     pairs = pairs_from(load_wan(source), folder / "store", seed)
     print(pairs.summary(), file=sys.stderr)
@@ -97,7 +97,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--sweep", action="store_true", help="also try other weights for Eq. 8")
+    parser.add_argument("--stills", type=float, default=0.0, help="the share of sliding stills that the toy learns")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="work here, and reuse what is there")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        main(options.keep or Path(scratch), options.seed, options.sweep)
+        main(options.keep or Path(scratch), options.seed, options.sweep, options.stills)

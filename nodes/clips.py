@@ -126,8 +126,9 @@ class TrimToSound(io.ComfyNode):
         kind = same_clip_type()
         return io.Schema(
             node_id="VigorTrimToSoundStretch",
-            display_name="Trim To Sound Stretch",
+            display_name="Trim to Stable Segment",
             category=CATEGORY,
+            search_aliases=["trim to sound stretch"],
             description="Keeps the longest stretch without a break, a cut or a blank end, with its audio in sync.",
             inputs=[
                 io.MatchType.Input("clip", kind, tooltip="A video, or an IMAGE batch of its frames."),

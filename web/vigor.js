@@ -40,7 +40,7 @@ const PANELS = {
   VigorTrainSplats: textPanel,
   VigorDoctor: textPanel,
 };
-const SIZE = [460, 560];
+const SIZE = [500, 660];
 const shows = new WeakMap();
 
 app.registerExtension({

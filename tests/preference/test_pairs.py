@@ -42,14 +42,17 @@ def test_the_rules(tmp_path, clips, outcome):
     assert Pairs.load(pairs.path) == Pairs.load(tmp_path) == pairs
 
 
-@pytest.mark.parametrize(("verdict", "still"), [("unknown", False), ("broken", False), ("consistent", True)])
-def test_a_still_a_broken_or_an_unknown_clip_never_wins(tmp_path, verdict, still):
+@pytest.mark.parametrize(
+    ("verdict", "consistency", "still"),
+    [("unknown", None, False), ("flawed", None, False), ("broken", 0.4, False), ("consistent", 1, True)],
+)
+def test_a_still_a_broken_or_an_unknown_clip_never_wins(tmp_path, verdict, consistency, still):
     """With a wanted move, any of them can have the highest reward. A locked shot with a live subject may win."""
     store = CandidateStore(tmp_path)
     for seed, (reward, said) in enumerate(
-        [(0.9, (verdict, still)), (0.6, ("flawed", False)), (0.1, ("broken", False))]
+        [(0.9, (verdict, consistency, still)), (0.6, ("flawed", 0.7, False)), (0.1, ("broken", 0.1, False))]
     ):
-        score = Score(reward, "static", SETTINGS, verdict=said[0], still=said[1])
+        score = Score(reward, "static", SETTINGS, verdict=said[0], consistency=said[1], still=said[2])
         add(store, "a room", seed, reward).put_score(store.name_score(SETTINGS), score)
     assert build_pairs(store).training[0].winner_reward == 0.6
 

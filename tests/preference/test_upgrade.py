@@ -8,7 +8,7 @@ import spoiling
 import torch
 
 from support.stores import ORIGIN
-from vigor_core import CandidateStore, PointwiseReward, Score, build_pairs, rescore_store
+from vigor_core import CandidateStore, PointwiseReward, Score, VigorError, build_pairs, rescore_store
 from vigor_core.preference.filling import up_to_date
 from vigor_core.preference.prompts import Prompt
 from vigor_core.preference.store import Generated
@@ -38,6 +38,17 @@ def test_a_store_rescores_itself_before_it_is_paired(store, name):
     assert rescore_store(store, PointwiseReward(), "classic") == (pairs.score, 0)
 
 
+def test_another_models_old_score_is_refused_until_it_is_made_again(store):
+    model = PointwiseReward(preset="paper")
+    old = model.name.replace("; rules 2", "")
+    for entry in store:
+        entry.put_score(store.name_score(old, "mine"), Score(0.5, "ok", old))
+    with pytest.raises(VigorError, match=r"older rules.*Rescore Store"):
+        build_pairs(store, "mine")
+    rescore_store(store, model)
+    assert len(build_pairs(store, "mine").training) == 1
+
+
 def test_the_first_new_clip_brings_all_the_others_up_to_date(store):
     name = up_to_date(store, PointwiseReward())
     assert [entry.score(name)["verdict"] for entry in store] == ["consistent", "consistent", "broken"]
@@ -45,6 +56,9 @@ def test_the_first_new_clip_brings_all_the_others_up_to_date(store):
 
 def test_a_stored_clip_is_scored_again_with_its_mask(store):
     name, entry = up_to_date(store, PointwiseReward()), next(iter(store))
+    with pytest.raises(VigorError, match="the mask has 5"):
+        entry.set_mask(np.ones((5, 9, 9)))
+    assert entry.score(name)
     entry.set_mask(torch.ones(1, 720, 1280))
     assert rescore_store(store, PointwiseReward()) == (name, 1)
     entry.set_mask(np.ones((720, 1280)))

@@ -36,6 +36,13 @@ def test_a_cut_is_found_to_the_frame(at, render, score):
     assert f"(frame {at})" in found.reason
 
 
+def test_a_slide_show_has_cuts(render, score):
+    assert events(score([render(seed=seed)[0] for seed in (7, 8, 9) for _ in range(10)])) == [
+        ("cut", 9, 10),
+        ("cut", 19, 20),
+    ]
+
+
 @pytest.mark.parametrize(("move", "speed"), [("orbit", 1.0), ("forward", 0.3)])
 def test_a_jump_cut_is_a_cut_and_a_dropped_frame_is_not(move, speed, render, score):
     frames = list(render(move, speed=speed, count=44))
@@ -58,6 +65,7 @@ def test_a_flash_is_reported_and_costs_little(kind, render, score, sound):
 def test_blank_and_fading_ends_are_left_out(render, score, sound):
     found = score(dimmed(render(), [0, 0, 0.25, 0.5, 0.75, *[1] * 20, 0.7, 0.4, 0.1]))
     assert (found.verdict, found.breaks, longest_stable_stretch(found, 28)) == ("consistent", (), range(5, 25))
+    assert found.reason.endswith("frames outside 5 to 24.")
     assert found.reward == pytest.approx(sound.reward, abs=0.05)
 
 

@@ -21,9 +21,10 @@ from vigor_core import (
     load_lpips,
 )
 from vigor_core.geometry.vggt.loading import vggt_from_weights
-from vigor_core.reward.batch import for_each_clip
+from vigor_core.reward.batch import for_each_clip, threads_for
 from vigor_core.reward.epipolar import sampson_distance
 from vigor_core.reward.perceptual import lpips_distance
+from vigor_core.video.windows import Window
 
 
 def test_sampson_distance_for_a_sideways_move():
@@ -112,3 +113,17 @@ def test_cancel_stops_every_worker():
         list(for_each_clip(endless, range(50), 2, cancel))
     assert len(started) <= 4
     assert threading.active_count() == before
+
+
+def test_a_subject_finder_gets_one_clip_at_a_time_and_each_frame_once(render):
+    class Finder:
+        name, seen = "nobody", 0
+
+        def find(self, frames, progress):
+            self.seen += len(frames)
+            return [np.zeros(frame.gray.shape, bool) for frame in frames]
+
+    model, frames = PointwiseReward(subjects=Finder()), list(Clip.from_array(render()[:3]).frames())
+    first, second = (model.estimate(Window.of(part, 2, 1)).window.frames for part in (frames[:2], frames[1:]))
+    assert (threads_for(model), model.subjects.seen) == (1, 3)
+    assert first[1] is second[0]

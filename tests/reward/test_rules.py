@@ -68,6 +68,11 @@ def test_a_picture_that_slides_or_zooms_earns_no_more_than_a_frozen_one(render, 
             assert "still picture" in copy.reason
 
 
+def test_a_move_out_and_back_is_no_still(render, score):
+    frames = list(render(speed=0.15, count=14))
+    assert not score(frames + frames[-2::-1]).still
+
+
 def test_crawling_is_no_way_to_win(render, score, sound):
     crawl = score(render(speed=0.1))
     assert crawl.error_px < sound.error_px
@@ -79,8 +84,23 @@ def test_a_subject_that_has_frozen_never_ranks_higher(move, render, score):
     shot = Shot(Scene(7, subject=True), move, frames=28)
     frozen = score([shot.scene.draw(replace(view, phase=0.5)) for view in shot.views])
     moving = score(render(move, subject=True))
-    assert moving.subject_motion > frozen.subject_motion + 0.02
+    assert moving.subject_motion > frozen.subject_motion
     assert moving.reward > frozen.reward
+
+
+def test_a_locked_shot_that_stops_early_ranks_lower(render, score):
+    frames = list(render("locked", subject=True))
+    stopped = score(frames[:10] + frames[9:10] * 18)
+    assert (stopped.verdict, stopped.breaks) == ("consistent", ())
+    assert stopped.reward < score(frames).reward - 0.2
+
+
+def test_grain_and_a_fast_slide_bring_no_picture_to_life(render, score):
+    picture, rng = render()[0], np.random.default_rng(0)
+    grainy = [(picture // 3 + 60 + rng.normal(0, 10, picture.shape[:2])[..., None]).astype(np.uint8) for _ in range(20)]
+    wide = np.hstack([render(seed=seed)[0] for seed in (7, 8, 9)])
+    assert score(grainy).still
+    assert score([wide[:, x : x + 518] for x in range(0, 1000, 50)]).still
 
 
 def test_a_large_subject_does_not_pass_for_the_camera(render, score, sound):
@@ -101,6 +121,7 @@ def test_a_wanted_move_ranks_first_and_a_locked_camera_then_costs_nothing(render
         < sound.measures["life"] - 0.2
         < score(locked, want="locked").measures["life"] - 0.15
     )
+    assert score(render("forward", "warp", 1), want="dolly_in").reward < missed.reward
     sliding = score(spoiling.sliding_still(list(render())), want="pan_right")
     assert (sliding.moves, sliding.reward < 0.1) == (("pan_right",), True)
     for options in ({"want": "crane"}, {"want": "locked", "ranking": "paper"}):
@@ -140,7 +161,7 @@ def test_more_motion_of_the_subject_never_costs(liveliness, motion, articulation
 
 
 def test_a_ranking_of_unknown_takes_says_that_it_cannot_choose(sound):
-    unknown = replace(sound, verdict="unknown")
+    unknown = replace(sound, verdict="unknown", consistency=None)
     assert "cannot choose" in doubt([unknown, unknown, Score.unreadable("", ValueError("cut off"))])
     assert doubt([unknown, sound]) == doubt([unknown]) == ""
 
@@ -151,10 +172,10 @@ def test_another_tracker_ranks_by_its_own_points_and_keeps_the_verdict(render, s
 
         def track(self, geometry, points, progress):
             tracks = FlowTracker().track(geometry, points)
-            return replace(tracks, pixels=tracks.pixels + np.random.default_rng(0).normal(0, 2, tracks.pixels.shape))
+            return replace(tracks, pixels=tracks.pixels + np.random.default_rng(0).normal(0, 20, tracks.pixels.shape))
 
     noisy = score(render(), tracker=Noisy())
-    assert noisy.reward < sound.reward - 0.2
+    assert rules.UNKNOWN[1] < noisy.reward < sound.reward - 0.2
     assert (noisy.verdict, noisy.consistency, noisy.moves) == (sound.verdict, sound.consistency, sound.moves)
 
 

@@ -17,7 +17,7 @@ def test_the_scale_means_the_same_whatever_the_camera_does(move, render, score):
     assert [found.verdict for found in (whole, slight, bent)] == ["consistent", "flawed", "broken"]
     assert whole.consistency > 0.95
     assert slight.consistency == pytest.approx(0.7, abs=0.15)
-    assert whole.reason.startswith("The set holds its shape (")
+    assert whole.reason.startswith("The set holds its shape; ")
     assert f"{whole.measures['judged']:.0%} of the picture" in whole.reason
 
 
@@ -82,8 +82,19 @@ def test_noise_is_broken(grain, score):
 @pytest.mark.parametrize("move", ["orbit", "locked"])
 def test_a_melt_of_the_whole_picture_is_broken(move, render, score):
     frames = list(render(move, subject=True))
-    for copy in (spoiling.melted(frames), spoiling.dissolved(frames, render(move, seed=8), 12)):
+    for copy in (
+        spoiling.melted(frames),
+        spoiling.dissolved(frames, render(move, seed=8), 12),
+        spoiling.dissolved(frames, render(move, seed=8), 28),
+    ):
         assert score(copy).verdict == "broken"
+
+
+def test_a_melt_that_passes_for_depth_is_found_by_its_straight_edges(render, score):
+    picture = render()[0].copy()
+    for row in range(30, 294, 45):
+        cv2.line(picture, (40, row), (480, row), (20, 20, 20), 5)
+    assert score(spoiling.dripping([picture] * 20)).verdict == "broken"
 
 
 def test_real_footage_is_seldom_accused(shared):
@@ -101,6 +112,7 @@ def test_a_clean_portrait_is_kept_whole_and_awkward_files_are_read_for_what_they
         return PointwiseReward().score(Clip.open(shared / "samples" / f"{name}.mp4"))
 
     assert longest_stable_stretch(scored("generated/wan-2-2-14b-t2v"), 81) == range(81)
+    assert scored("generated/wan2-2-s2v").verdict == "unknown"
     clean, black = scored("awkward/clean"), scored("awkward/black-first-frame")
     assert (black.verdict, black.span[0]) == (clean.verdict, 1)
     assert black.reward == pytest.approx(clean.reward, abs=0.05)

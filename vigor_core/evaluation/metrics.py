@@ -89,7 +89,11 @@ def _reprojection(model: RewardModel, clip: Clip, progress: Progress) -> Outcome
     score = model.score(clip, progress)
     values = {"motion": score.motion, "reward": score.reward, "rpt": score.error_px if score.status == "ok" else None}
     known = {name: value for name, value in values.items() if value is not None and score.status != "unscorable"}
-    return Outcome(known, score.status, {"ok": "", "static": NO_PARALLAX, "unscorable": score.reason}[score.status])
+    return Outcome(
+        known,
+        score.status,
+        {"ok": "", "static": NO_PARALLAX, "unscorable": "The picture is blank or wholly masked."}[score.status],
+    )
 
 
 def _baseline(name: str, model: RewardModel, *parts: str) -> Metric:

@@ -57,7 +57,7 @@ def sets_at(path: AnyPath) -> list[ClipSet]:
 def _item(entry: Entry, prompt: Prompt) -> Item:
     seed = "" if entry.seed is None else f", seed {entry.seed}"
     label = f"{prompt.text[:80]} [{entry.origin.label}{seed}, {entry.id[:6]}]"
-    return Item(Clip(entry.video, label), entry.folder.name, entry.seconds)
+    return Item(replace(entry.clip, name=label), entry.folder.name, entry.seconds)
 
 
 def _set(origin: Origin, items: Iterable[Item]) -> ClipSet:

@@ -11,7 +11,7 @@ from ..errors import VigorError
 from ..files import AnyPath, file_name_for, short_hash
 from ..progress import Progress, in_turn, silent
 from ..reward.pointwise import PointwiseReward
-from ..reward.rules import supersedes
+from ..reward.rules import is_outdated, supersedes
 from .filling import score_entry, up_to_date
 from .prompts import Prompt
 from .split import held_out_texts
@@ -111,20 +111,13 @@ def build_pairs(
     store: CandidateStore, score: str = "", rules: PairRules = PairRules(), progress: Progress = silent
 ) -> Pairs:
     """Choose, split and save. `score` may be left out if the store has only one."""
-    prompt_ids, classic = store.prompt_ids(), PointwiseReward()
-    outdated = any(supersedes(classic.name, settings) for settings in store.score_names().values())
-    if outdated and any(entry.video.exists() for entry in store):
-        up_to_date(store, classic, lambda _: progress(0.0))
-    names = store.scores_in_use()
-    score = store.current_name(score.strip()) or (next(iter(names)) if len(names) == 1 else "")
-    if score not in names:
-        cause = f"There is no score '{score}'." if score else "Name the score to pair by, in score or --score."
-        raise VigorError(f"{cause} This store has: {', '.join(names) or 'none, so score it first'}.")
+    prompt_ids, score = store.prompt_ids(), _chosen_score(store, score.strip(), progress)
+    settings = store.score_names()[score]
     pairs, texts, unlike = {}, {}, 0
     dropped: Counter[str] = Counter()
     for prompt_id, step in in_turn(prompt_ids, progress):
         texts[prompt_id] = store.prompt(prompt_id).text
-        rivals, others = _rivals(store.entries(prompt_id), score, names[score])
+        rivals, others = _rivals(store.entries(prompt_id), score, settings)
         outcome, unlike = _choose(rivals, rules, step), unlike + others
         if isinstance(outcome, Pair):
             pairs[prompt_id] = outcome
@@ -137,6 +130,25 @@ def build_pairs(
     built = Pairs(store, score, rules, training, held_out, held_prompts, dict(dropped.most_common()), unlike)
     built.save()
     return built
+
+
+def _chosen_score(store: CandidateStore, name: str, progress: Progress) -> str:
+    """One from older rules is made again, if it is the default model's. Without videos it has to do."""
+    classic, named = PointwiseReward(), store.score_names()
+    has_videos = any(map(is_outdated, named.values())) and any(entry.video.exists() for entry in store)
+    if has_videos and any(supersedes(classic.name, how) for each, how in named.items() if name in ("", each)):
+        up_to_date(store, classic, lambda _: progress(0.0))
+    names = store.scores_in_use()
+    name = store.current_name(name) or (next(iter(names)) if len(names) == 1 else "")
+    if name not in names:
+        cause = f"There is no score '{name}'." if name else "Name the score to pair by, in score or --score."
+        raise VigorError(f"{cause} This store has: {', '.join(names) or 'none, so score it first'}.")
+    if has_videos and is_outdated(names[name]):
+        raise VigorError(
+            f"The score '{name}' is from older rules, under which a still picture can win. Make it again with "
+            f"Rescore Store or --rescore, and the same reward model ({names[name]})."
+        )
+    return name
 
 
 def _rivals(entries: list[Entry], name: str, settings: str) -> tuple[list[_Scored] | str, int]:
@@ -195,7 +207,7 @@ def _choose(ranked: list[_Scored] | str, rules: PairRules, progress: Progress) -
 def _may_win(entry: Entry, score: dict[str, Any], progress: Progress) -> bool:
     """A reward without a verdict cannot tell a still picture, so the classic back end is asked about that."""
     if score.get("verdict"):
-        return not score["still"] and score["verdict"] not in ("unknown", "broken")
+        return not score["still"] and score["consistency"] is not None and score["verdict"] != "broken"
     if not entry.video.exists():
         return bool(score["status"] != "static")
     model = PointwiseReward()

@@ -7,6 +7,7 @@ no file has two kinds of writer. So any number of processes can share a store, a
 import hashlib
 import itertools
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -22,7 +23,7 @@ from ..reward.score import Score
 from ..tensor_files import Tensors, encode_tensors, write_tensors
 from ..video.clip import Clip
 from ..video.encode import Save, saved
-from ..video.masks import compact_mask, has_mask, write_mask
+from ..video.masks import compact_mask, has_mask, read_mask, write_mask
 from .prompts import Prompt
 
 FORMAT = Format(1)
@@ -77,12 +78,14 @@ class Entry:
 
     @property
     def clip(self) -> Clip:
-        return Clip.open(self.video)
+        return Clip.open(self.video, read_mask(self.video))
 
     def set_mask(self, mask: Any) -> None:
         """What its scores leave out, or None. Scores that were made with another mask are dropped."""
         mask = None if mask is None else compact_mask(mask)
         if self.video.exists() and not has_mask(self.video, mask):
+            if mask is not None:
+                deque(Clip.open(self.video, mask).frames(), 0)  # One that does not fit is refused before anything goes.
             for file in self.folder.glob(f"{self.id}.score-*.json"):
                 file.unlink(missing_ok=True)
             write_mask(self.video, mask)

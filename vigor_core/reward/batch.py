@@ -7,8 +7,6 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from ..geometry.classic import ClassicBackend
-from ..geometry.flow import FlowTracker
 from ..progress import Progress, in_turn, silent
 from ..video.clip import Clip
 from .epipolar import EpipolarReward
@@ -41,7 +39,7 @@ def is_threaded(model: RewardModel) -> bool:
     if isinstance(model, BlendedReward):
         return all(is_threaded(part) for part, _ in model.parts)
     if isinstance(model, PointwiseReward):
-        return isinstance(model.backend, ClassicBackend) and isinstance(model.tracker, FlowTracker | None)
+        return model.ranks_by_survey and model.subjects is None
     return isinstance(model, EpipolarReward)
 
 

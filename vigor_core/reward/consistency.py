@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..geometry.lines import line_curvature
 from ..geometry.moves import picture_motion
-from ..geometry.survey import whitened
+from ..geometry.survey import LOCKED, reach_of, whitened
 from ..video.windows import Window
 from .evidence import BEST_SHARE, Evidence, weighted_quantile
 
@@ -14,7 +15,7 @@ TOLERANCE = 1.1
 BENDING = 0.6
 """Pixels of `Consistency.bending` from which an interval bends all over."""
 _FOLLOWABLE = 25.0  # Pixels in an interval. The faster the picture moves, the more of the losses are the tracker's.
-_WILD = 3.0
+_WILD, _DEEP, _STRAIGHT, _RESTING = 3.0, 4.0, 0.7, 4.0  # Pixels.
 _LEAST_WEIGHT, _LEAST_AREA = 2.5, 0.1
 _AREA_CELL = 52
 
@@ -31,6 +32,8 @@ class Consistency:
     """The share of the border that leaves the set smoothly, as part of a wall does."""
     changing: float
     """The share of the set's details that turn into something else."""
+    curving: float
+    """Pixels by which straight edges come to curve, beyond what a lens and the tracker explain."""
     area: float
     """The share of the picture in which the set was followed."""
     measurable: bool
@@ -43,7 +46,8 @@ class Consistency:
         """0 to 1: what is left after the faults that come and go, or that strike only a part."""
         bending = float(np.exp(-4 * np.log1p(self.bending**4).mean()))
         dissolving = falling(float(self.dissolving.sum()), 0.35, 3)
-        return bending * dissolving * falling(self.sliding, 0.42, 2) * falling(self.changing, 0.55, 1.7)
+        parts = falling(self.sliding, 0.42, 2) * falling(self.changing, 0.55, 1.7) * falling(self.curving, 0.7, 2)
+        return bending * dissolving * parts
 
     @property
     def value(self) -> float:
@@ -58,7 +62,11 @@ def falling(value: float, half: float, steepness: float = 1.3) -> float:
 def measure_consistency(window: Window, evidence: Evidence, speed: np.ndarray) -> Consistency:
     """`speed` (I,) is how far the picture moves in each interval."""
     intervals, area = max(int(evidence.usable.sum()), 1), _area(evidence)
-    bending = _bending(evidence, window.frames[0].stretch)
+    motion = picture_motion(evidence.survey, evidence.weights, window.frames[0].stretch)
+    relief = whitened(evidence.survey.whitening, motion.actual - motion.planar)
+    # A melt that passes for depth shows as deep relief, so only then are the straight edges followed.
+    deep = weighted_quantile(reach_of(relief, evidence.carried), evidence.weights * evidence.on_set, 0.6) > _DEEP
+    bending = _bending(evidence, np.linalg.norm(relief, axis=2))
     # In a fast interval, a wild slip is a camera that the fit has missed, and a smaller one may be a rolling shutter.
     bending = np.where((bending > _WILD) & (speed > _FOLLOWABLE), 0.0, bending.clip(0, _WILD))
     bending /= 1 + (speed / (3 * _FOLLOWABLE)) ** 2
@@ -67,10 +75,11 @@ def measure_consistency(window: Window, evidence: Evidence, speed: np.ndarray) -
     return Consistency(
         error=evidence.error,
         bending=bending,
-        dissolving=_dissolving(window, evidence) / (1 + (speed / _FOLLOWABLE) ** 2),
+        dissolving=_dissolving(window, evidence, speed),
         # The median leaves out a subject that only passes through.
         sliding=float(np.median(evidence.border @ evidence.sliding / evidence.border.sum(axis=1).clip(20))),
         changing=float(evidence.changed.sum() / max(evidence.at_stake.sum() / intervals, 50)),
+        curving=max(line_curvature(window) - _STRAIGHT, 0.0) if deep else 0.0,
         area=area,
         measurable=bool(
             area >= _LEAST_AREA and evidence.weights.sum() >= _LEAST_WEIGHT * intervals and not only_a_subject
@@ -79,10 +88,8 @@ def measure_consistency(window: Window, evidence: Evidence, speed: np.ndarray) -
     )
 
 
-def _bending(evidence: Evidence, stretch: float) -> np.ndarray:
+def _bending(evidence: Evidence, beyond_plane: np.ndarray) -> np.ndarray:
     """What a homography explains is no bend, even if the camera fit went astray in that interval."""
-    motion = picture_motion(evidence.survey, evidence.weights, stretch)
-    beyond_plane = np.linalg.norm(whitened(evidence.survey.whitening, motion.actual - motion.planar), axis=2)
     return np.array(
         [
             min(weighted_quantile(each, weights, BEST_SHARE) for each in slips) * (weights.sum() >= _LEAST_WEIGHT)
@@ -91,11 +98,14 @@ def _bending(evidence: Evidence, stretch: float) -> np.ndarray:
     )
 
 
-def _dissolving(window: Window, evidence: Evidence) -> np.ndarray:
+def _dissolving(window: Window, evidence: Evidence, speed: np.ndarray) -> np.ndarray:
     """A subject covers details too, but it leaves a good part of the picture as bright as it was."""
     lost = [weighted_quantile(*each, 0.15) for each in zip(evidence.local_loss, evidence.at_stake * 1.0, strict=True)]
-    change = np.abs(np.add.reduceat(window.steps.brightening, window.keys[:-1]))
-    return lost * ((np.quantile(change, 0.35, axis=1) - 1.5) / 2.5).clip(0, 1)
+    change = np.add.reduceat(window.steps.brightening, window.keys[:-1])
+    sudden = lost * np.interp(np.quantile(np.abs(change), 0.35, axis=1), (1.5, 4), (0, 1))
+    # A slow dissolve shows only over the whole window, and only while the camera is nearly still.
+    gradual = evidence.background_loss * np.interp(np.quantile(np.abs(change.sum(axis=0)), 0.35), (11, 17), (0, 1))
+    return np.maximum(sudden / (1 + (speed / _FOLLOWABLE) ** 2), gradual / (1 + (speed / _RESTING) ** 2))
 
 
 def _on_a_backdrop(evidence: Evidence, speed: float) -> bool:
@@ -124,6 +134,9 @@ def _is_restless(evidence: Evidence, speed: float) -> bool:
 
 def _bends_all_over(evidence: Evidence, bending: np.ndarray) -> bool:
     """No subject makes every part of the picture slip at once, or slides along all four of its sides."""
+    standing = reach_of(np.diff(evidence.survey.tracks.pixels, axis=0), evidence.carried) < LOCKED
+    if (evidence.border & standing).sum() > 0.1 * evidence.border.sum():
+        return False
     x, y = np.moveaxis(evidence.places / evidence.survey.size, -1, 0)
     sides = [evidence.sure & ~evidence.survey.masked & side for side in (x < 0.25, x > 0.75, y < 0.25, y > 0.8)]
     least = min((side @ evidence.sliding).sum() / max(side.sum(), 60) for side in sides)

@@ -24,7 +24,7 @@ _NEIGHBOURS, _DISTRICT = 8, 15
 class Evidence:
     survey: Survey
     usable: np.ndarray
-    """(I,) false for an interval with noise or a fade in it, which says nothing of the set."""
+    """(I,) false for an interval with noise in it, which says nothing of the set."""
 
     @cached_property
     def carried(self) -> np.ndarray:

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from ..geometry.survey import Survey
 from ..video.clip import Frame
-from ..video.cuts import find_discontinuities, frozen_frames
+from ..video.cuts import find_discontinuities, held_frames, stops_dead
 from ..video.sources import DEFAULT_FPS
 from ..video.windows import Window
 from .consistency import BENDING, Consistency, measure_consistency
 from .evidence import Evidence
 from .liveliness import Liveliness, measure_liveliness
 from .score import BROKEN, CONSISTENT, Break, BreakKind
+
+Obstacle = Literal["blank", "mask", "subject", "untrackable"]
 
 # The shares from which a fault is named as a break, with its time and place.
 _SLIDING, _CHANGING, _DISSOLVING = 0.18, 0.15, 0.25
@@ -25,13 +28,14 @@ class Findings:
 
     first_frame: int
     last_frame: int
+    shortened: bool
+    """Whether blank or fading frames were left out before the first or after the last."""
     consistency: float
     """As measured, whether or not it is `known`."""
     wholeness: float
     known: bool
-    subject_in_the_way: bool
-    """Whether that is why it is not known."""
-    blank: bool
+    obstacle: Obstacle | None
+    """Why it is not."""
     area: float
     losses: tuple[float, ...]
     """In each interval, the share of its corners that the set loses."""
@@ -65,26 +69,37 @@ def judge(window: Window, survey: Survey) -> tuple[Findings, Evidence]:
         faults = [_between("bends", frames[0], frames[-1])]
     faults = [fault for fault in faults if not any(fault.overlaps(event) for event in events if event.kind != "flash")]
 
-    freezes = [_freeze(frame, frames) for frame in frozen_frames(frames, speed)]
+    held = held_frames(frames)
+    freezes = [_freeze(frames[at], frames) for at in held if stops_dead(frames, speed, at)]
     first, last = frames[0].index, frames[-1].index + frames[-1].shown - 1
-    frozen = sum(freeze.end_frame - freeze.start_frame for freeze in freezes) / (last - first + 1)
+    frozen = sum(frames[at].shown - 1 for at in held) / (last - first + 1)
     liveliness = measure_liveliness(window, evidence, frozen)
-    in_the_way = not known and (measured.may_be_a_subject or survey.masked.sum() > len(survey.masked) / 2)
+    obstacle = _obstacle(window, survey, known, measured.may_be_a_subject)
+    # A subject's motion, or the fault's, would be taken for the camera's.
+    if obstacle in ("subject", "mask") or (known and measured.value < BROKEN and not events):
+        liveliness = replace(liveliness, move_sizes=(0.0,) * len(liveliness.move_sizes))
     findings = Findings(
         first_frame=first,
         last_frame=last,
+        shortened=window.shortened,
         consistency=measured.value,
         wholeness=measured.wholeness,
         known=known,
-        subject_in_the_way=bool(in_the_way),
-        blank=len(survey.masked) < 4 or all(frame.mask is not None and frame.mask.all() for frame in window.key_frames),
+        obstacle=obstacle,
         area=measured.area,
         losses=tuple(evidence.background_loss.tolist()),
-        # The subject's motion would be taken for the camera's.
-        liveliness=replace(liveliness, move_sizes=(0.0,) * len(liveliness.move_sizes)) if in_the_way else liveliness,
+        liveliness=liveliness,
         breaks=(*events, *faults, *freezes),
     )
     return findings, evidence
+
+
+def _obstacle(window: Window, survey: Survey, known: bool, may_be_a_subject: bool) -> Obstacle | None:
+    if len(survey.masked) < 4 or all(frame.mask is not None and frame.mask.all() for frame in window.key_frames):
+        return "blank"
+    if known:
+        return None
+    return "mask" if survey.masked.mean() > 0.5 else "subject" if may_be_a_subject else "untrackable"
 
 
 def _between(kind: BreakKind, before: Frame, after: Frame) -> Break:

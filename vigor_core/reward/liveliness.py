@@ -14,16 +14,17 @@ from .evidence import Evidence, weighted_quantile
 STILL_LIFE, LEAST_LIFE = 0.1, 0.2
 """The life of a still picture, and the least of any other shot."""
 _NOISE = 3.0  # A still picture shows up to this many times the set's error as parallax.
+_TOO_FAST = 170.0  # Pixels in an interval. Beyond this, the tracker's false matches look like a subject.
 _SHARP = 0.7  # A codec alone can make a fainter corner disappear or stick.
 _SOME_DEPTH, _CLEAR_PARALLAX, _RICH_PARALLAX, _BRISK, _NOISY = 0.3, 0.45, 5.0, 12.0, 0.25  # Pixels.
 # Slow, flat shots are easier to keep whole, so they give up these shares of the credit.
-_FLAT_COST, _CRAWLING_COST = 0.35, 0.45
+_FLAT_COST, _CRAWLING_COST = 0.35, 0.55
 # Shares of the picture: from no credit to full credit.
 _CLEAR_SUBJECT, _ARTICULATE = (0.003, 0.014), (0.07, 0.2)
 _BEYOND_OUTLINES = (0.02, 0.06)  # Under a moving camera, the outlines of near things look a little like a subject.
-_SUBJECT_ALONE = 0.57
+_SUBJECT_ALONE = 0.5
 _BOTH_SIGNS = 0.03  # What any subject adds to a moving camera. It pays for the corners that the subject covers.
-_LEAST_SUPPORT, _HALF_SUPPORT = 0.2, 0.1
+_LEAST_SUPPORT, _HALF_SUPPORT = 0.2, 0.13
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Liveliness:
     unseen: float
     """The share of the time in which the picture changes and nothing in it can be followed."""
     frozen: float
-    """The share of the time in which a moving camera has stopped dead."""
+    """The share of the time in which the picture has stopped."""
     shake: float
     move_sizes: tuple[float, ...]
     """One for each of `CAMERA_MOVES`."""
@@ -81,7 +82,8 @@ class Liveliness:
     @property
     def support(self) -> float:
         """Motion that the set does not last through shows no geometry. It is no fault, so it spares the verdict."""
-        return _LEAST_SUPPORT + (1 - _LEAST_SUPPORT) / (1 + self.loss / _HALF_SUPPORT)
+        loss = self.loss * min(self.travel / _BRISK, 1.0)  # What a locked camera loses, it loses to the subject.
+        return _LEAST_SUPPORT + (1 - _LEAST_SUPPORT) / (1 + loss / _HALF_SUPPORT)
 
     def life(self, want: CameraMove | None = None) -> float:
         """From 0.1 to 1. It levels off, so racing is no way to win either."""
@@ -107,14 +109,14 @@ def measure_liveliness(window: Window, evidence: Evidence, frozen: float) -> Liv
     motion = picture_motion(evidence.survey, weights, window.frames[0].stretch)
     # Reach, not path length, so shaking earns little. A move no larger than the set's error is the fault itself.
     outer = weights * (0.1 + evidence.outwardness**2)
-    reach = weighted_quantile(reach_of(motion.flat, evidence.carried), outer, 0.5) - evidence.error
+    reach = max(weighted_quantile(reach_of(motion.flat, evidence.carried), outer, 0.5) - evidence.error, 0.0)
     sizes = move_sizes(
         evidence.survey, weights, _departure(evidence, motion.actual - motion.planar, weights) > _SOME_DEPTH
     )
-    subject_motion, articulation = _subject_shares(evidence)
+    subject_motion, articulation = _subject_shares(evidence, window.steps.net_shift(window.keys[:-1]) < _TOO_FAST)
     return Liveliness(
-        travel=0.0 if evidence.survey.locked else max(reach, 0.0),
-        parallax=_departure(evidence, motion.actual - motion.flat, weights),
+        travel=0.0 if evidence.survey.locked else reach,
+        parallax=min(_departure(evidence, motion.actual - motion.flat, weights), reach),
         noise=evidence.error,
         subject_motion=subject_motion,
         articulation=articulation,
@@ -127,24 +129,24 @@ def measure_liveliness(window: Window, evidence: Evidence, frozen: float) -> Liv
 
 
 def _departure(evidence: Evidence, shifts: np.ndarray, weights: np.ndarray) -> float:
-    """How far `shifts` (I, N, 2) take a good part of the set over the window, beyond the noise. Jitter cancels."""
-    net = np.linalg.norm(
-        (whitened(evidence.survey.whitening, shifts) * evidence.carried[..., None]).sum(axis=0), axis=1
-    )
+    """How far `shifts` (I, N, 2) take a good part of the set over the window, beyond the noise."""
+    path = np.cumsum(whitened(evidence.survey.whitening, shifts) * evidence.carried[..., None], axis=0)
+    net = np.linalg.norm(path, axis=2).max(axis=0)
     pace = net / evidence.carried.mean(axis=0).clip(0.5)
     noise = weighted_quantile(evidence.survey.errors, weights, 0.2)
     return max(weighted_quantile(pace, weights, 0.6) - _NOISE * noise - 0.1, 0.0)
 
 
-def _subject_shares(evidence: Evidence) -> tuple[float, float]:
+def _subject_shares(evidence: Evidence, calm: np.ndarray) -> tuple[float, float]:
     """The subject's motion and articulation: corners that move against the set, or are lost where the set is not.
 
-    A smooth bend of a still picture is no subject, so they count only as far as some of them tear away.
+    A still picture loses corners too, and can be bent smoothly. So they count only as far as some tear away,
+    in the intervals that are `calm` (I,).
     """
     masked, sharp = evidence.survey.masked, evidence.survey.sureness > _SHARP
-    moving = evidence.moving & (sharp | masked)
+    moving = evidence.moving & (sharp | masked) & calm[:, None]
     lost = evidence.lost & sharp & (masked | (evidence.local_loss > 0.35 + evidence.background_loss[:, None]))
     torn = moving & (masked | (evidence.roughness > np.maximum(0.5, evidence.slip / 4)))
-    count = min((moving | lost).sum(), 10 * torn.sum() + lost.sum())
+    count = min((moving | lost).sum(), 12 * torn.sum() + min(lost.sum(), 4 * moving.sum()))
     whole = CELLS * max(int(evidence.usable.sum()), 1)
-    return min(float(count) / whole, 1.0), min(float(lost.sum()) / whole, 1.0)
+    return min(float(count) / whole, 1.0), min(float(min(lost.sum(), count)) / whole, 1.0)

@@ -1,37 +1,44 @@
 """The sentence that goes with a verdict."""
 
 from ..geometry.moves import CameraMove
+from .judging import Obstacle
 from .score import BROKEN, CONSISTENT, Score
 
 _MOST_BREAKS = 2
+_OBSTACLES: dict[Obstacle, str] = {
+    "blank": "the picture is blank or wholly masked",
+    "mask": "too little of the set shows beside the mask or the subjects",
+    "subject": "the set cannot be told from a moving subject without a subject finder or a mask",
+    "untrackable": "the set is too plain, blurred or fast to follow",
+}
 
 
-def reason(score: Score, blank: bool, subject_in_the_way: bool, missed: CameraMove | None) -> str:
+def reason(score: Score, obstacle: Obstacle | None, shortened: bool, missed: CameraMove | None) -> str:
     """`missed` is the move that was wanted and not made."""
-    if blank:
-        return "The picture is blank or wholly masked, so none of it was judged."
     # A flash is the least of a clip's troubles.
     breaks = [str(found) for found in sorted(score.breaks, key=lambda found: found.kind == "flash")]
-    clauses = breaks[:_MOST_BREAKS]
+    findings = breaks[:_MOST_BREAKS]
     if len(breaks) > _MOST_BREAKS:
-        clauses[-1] += f" (the first of {len(breaks)} breaks)"
+        findings[-1] += f", among {len(breaks)} breaks"
     if score.consistency is None:
-        clauses.append(
-            "too little of the set shows beside what may be a moving subject"
-            if subject_in_the_way
-            else "the set is too plain, blurred, fast or hidden to follow"
-        )
+        findings.append(_OBSTACLES[obstacle or "untrackable"])
     elif all(found.kind in ("flash", "freezes") for found in score.breaks):
-        clauses.insert(0, _state_of_the_set(score.consistency))
+        findings.insert(0, _state_of_the_set(score.consistency))
     if score.still:
-        clauses.append("it shows no more than a still picture would")
+        findings.append("it shows no more than a still picture would")
     if missed:
-        clauses.append(f"it is not the {missed.replace('_', ' ')} shot that you asked for")
-    sentence = f"{', '.join(clauses[:-1])}, and {clauses[-1]}" if len(clauses) > 1 else clauses[0]
-    extent = (
-        f"{score.measures['judged']:.0%} of the picture was {'followed' if score.consistency is None else 'judged'}"
+        findings.append(f"it is not the {missed.replace('_', ' ')} shot that you asked for")
+
+    first, *others = findings
+    but = others and score.consistency is not None and first == _state_of_the_set(1.0)
+    sentence = f"{first}, but {' and '.join(others)}" if but else ", and ".join(findings)
+    share = "none" if score.consistency is None else f"{score.measures['judged']:.0%}"
+    frames = (
+        f", leaving out the blank or fading frames outside {score.span[0]} to {score.span[1]}"
+        if shortened and score.span
+        else ""
     )
-    return f"{sentence[0].upper()}{sentence[1:]} ({extent})."
+    return f"{sentence[0].upper()}{sentence[1:]}; {share} of the picture was judged{frames}."
 
 
 def _state_of_the_set(consistency: float) -> str:

@@ -34,6 +34,11 @@ def supersedes(model: str, stored: str) -> bool:
     )
 
 
+def is_outdated(stored: str) -> bool:
+    """Whether a stored model's name says that it ranked by other rules than these."""
+    return "careful ranking" in stored and RULES not in stored
+
+
 def continuity(breaks: Sequence[Break]) -> float:
     """What is left of the consistency after each cut, fade and stretch of noise."""
     return math.prod(_COSTS.get(found.kind, 1.0) for found in breaks)

@@ -129,7 +129,8 @@ class Score:
             self.error_px is not None and f"error {self.error_px:.2f} px",
             self.moves and f"camera {' + '.join(self.moves)}",
         ]
-        return f"{self.label}: {', '.join(figure for figure in figures if figure)}. {self.reason}".strip()
+        label = f"{self.label}, still" if self.still else self.label
+        return f"{label}: {', '.join(figure for figure in figures if figure)}. {self.reason}".strip()
 
 
 def ranking(scores: Sequence[Score]) -> list[int]:
@@ -139,7 +140,10 @@ def ranking(scores: Sequence[Score]) -> list[int]:
 
 def doubt(scores: Sequence[Score]) -> str:
     """Why a ranking of these scores means nothing, or an empty text if it does."""
-    verdicts = {score.verdict for score in scores if not score.message}
-    if len(scores) < 2 or verdicts != {"unknown"}:
+    unknown = {score.verdict is not None and score.consistency is None for score in scores if not score.message}
+    if len(scores) < 2 or unknown != {True}:
         return ""
-    return "VIGOR cannot choose: it could not judge the set in any of these takes. Choose by eye."
+    return (
+        "VIGOR cannot choose: it could not judge the set in any of these takes. "
+        "Choose by eye, or leave the subjects out with a subject finder or a mask."
+    )

@@ -12,7 +12,7 @@ from .breaks import joined
 from .consistency import falling
 from .evidence import BEST_SHARE, weighted_quantile
 from .judging import Findings
-from .liveliness import Liveliness
+from .liveliness import LEAST_LIFE, Liveliness
 from .reasons import reason
 from .reprojection import Reprojection
 from .score import CONSISTENT, LEAST_REWARD, Moment, Score, Status
@@ -82,13 +82,16 @@ def summarise(
     consistency = overall(each.consistency for each in found) if known else None
     liveliness = Liveliness.mean([each.liveliness for each in found], frames)
     soundness = overall(window.soundness for window in windows) * rules.flash_cost(breaks)
+    verdict = rules.verdict_of(consistency, breaks)
+    if verdict == "consistent":  # However badly another back end does, the take stays above the unknown ones.
+        soundness = max(soundness, (rules.UNKNOWN[1] + 0.005 * soundness) / max(liveliness.life(want), LEAST_LIFE))
     reward = rules.careful_reward(soundness, known, liveliness, want)
 
     valid_pairs = sum(window.valid_pairs for window in windows)
     error = sum(window.error_sum for window in windows) / valid_pairs if valid_pairs else None
     standing = liveliness.travel < STATIC_MOTION and "locked" in liveliness.moves
     status: Status = "static" if liveliness.still or standing else "ok"
-    blank = all(each.blank for each in found)
+    blank = all(each.obstacle == "blank" for each in found)
     if blank if ranking == "careful" else error is None:
         status, reward = "unscorable", 0.0
     elif ranking == "paper" and error is not None:
@@ -108,12 +111,13 @@ def summarise(
         timeline=tuple(timeline),
         breaks=breaks,
         measures={
+            "soundness": soundness,
             "life": liveliness.life(want),
             "parallax": liveliness.parallax,
             "support": liveliness.support,
             "judged": area,
         },
-        verdict=rules.verdict_of(consistency, breaks),
+        verdict=verdict,
         consistency=consistency,
         moves=() if blank else liveliness.moves,
         subject_motion=liveliness.subject_motion,
@@ -121,4 +125,7 @@ def summarise(
         span=span,
     )
     missed = want if want and not rules.makes(want, liveliness) else None
-    return replace(score, reason=reason(score, blank, any(each.subject_in_the_way for each in found), missed))
+    obstacle = (
+        "blank" if blank else next((each.obstacle for each in found if each.obstacle not in (None, "blank")), None)
+    )
+    return replace(score, reason=reason(score, obstacle, found[0].shortened or found[-1].shortened, missed))

@@ -96,7 +96,7 @@ class Candidate:
     blocks: int
     seed: int
     reward: float
-    status: str
+    label: str
     """The verdict on its newest window, where the reward model gives one."""
     thumbnail: bytes
     """A JPEG of its last frame."""

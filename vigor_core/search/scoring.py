@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 from ..errors import VigorError
 from ..progress import Progress, in_turn, portion
-from ..reward import rules
 from ..reward.models import BlendedReward, RewardModel
 from ..reward.pointwise import PointwiseReward
-from ..reward.score import BROKEN, Score
+from ..reward.score import Score
 from ..reward.summary import WindowScore, summarise
 from ..video.clip import Clip, Frame, PreparedClip
 from ..video.windows import Window, spread
@@ -17,6 +16,7 @@ from .generator import Generator
 DEFAULT_WINDOW = 6
 WHOLE_CLIP = 0
 _KEY_FRAMES, _REFERENCES, _POINTS = 6, 2, 512
+_UNKNOWN = 0.45  # What is kept of a window whose set cannot be judged.
 _SLOW = 4.0  # Pixels over a whole clip. Differences in pace below this are noise.
 
 
@@ -65,7 +65,11 @@ def _judge_window(
         parts = [_judge_window(part, frames, stride, step) for (part, _), step in in_turn(model.parts, progress)]
         rewards, actions, scores = zip(*parts, strict=True)
         soundness, status = model.combine(rewards, [score.status for score in scores])
-        return soundness, next(filter(None, actions), None), replace(scores[0], status=status)
+        return (
+            soundness,
+            next(filter(None, actions), None),
+            replace(next((s for s in scores if s.verdict), scores[0]), status=status),
+        )
     if not isinstance(model, PointwiseReward):
         score = model.score(PreparedClip.of(frames), progress)
         return score.reward, None, score
@@ -73,13 +77,11 @@ def _judge_window(
     score, found = summarise([window], model.name, model.ranking), window.findings
     if model.ranking == "paper":
         return score.reward, None, score
-    # Life is judged over the whole path, not by how far one short window gets.
-    soundness = window.soundness * rules.continuity(found.breaks) * rules.flash_cost(found.breaks)
-    # Frames that cannot be judged are no refuge, whether the set is hidden in them or they are blank or fading.
-    known = score.consistency is not None
-    if not known or score.span != (frames[0].index, frames[-1].index):
-        soundness *= BROKEN
-    return soundness * (not found.blank), Action(found.liveliness, known, model.want), score
+    # Life is judged over the whole path, not by how far one short window gets. Frames that cannot be judged are no
+    # refuge, whether the set is hidden in them or they are blank or fading.
+    known, shown = score.consistency is not None, (found.frames - 1) / max(len(frames) - 1, 1)
+    soundness = score.measures["soundness"] * (1.0 if known else _UNKNOWN) * shown**2 * (found.obstacle != "blank")
+    return soundness, Action(found.liveliness, known, model.want), score
 
 
 def _frames_from(generator: Generator, path: Path, anchor: int, progress: Progress) -> list[Frame]:

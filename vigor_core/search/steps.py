@@ -171,11 +171,11 @@ class _Pool:
     def add(self, path: Path, progress: Progress, waiting: Sequence[Path] = ()) -> Path:
         generator = self._beam.generator
         parent = next((path.id_at(mark.blocks) for mark in path.marks[::-1] if mark.blocks < path.blocks), None)
-        path, status, last = self._scorer.scored(generator, path, progress)
+        path, label, last = self._scorer.scored(generator, path, progress)
         self._paths.append(path)
         generator.retain(_tips([*self._beam.parents, *waiting, *_best(self._paths, self._width)]))
         seed, name = path.plan[path.blocks - 1], path.id_at(path.blocks)
-        self._tree[name] = Candidate(name, parent, path.blocks, seed, path.reward, status, thumbnail(last.rgb))
+        self._tree[name] = Candidate(name, parent, path.blocks, seed, path.reward, label, thumbnail(last.rgb))
         if self._watch:
             self._watch(self._tree[name])
         return path

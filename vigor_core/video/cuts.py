@@ -32,9 +32,11 @@ def find_discontinuities(frames: Sequence[Frame], steps: Steps) -> list[Disconti
     unrelated = np.array(
         [lost and _best_correlation(*frames[step : step + 2]) < _UNRELATED for step, lost in enumerate(unmatched)]
     )
-    sudden, found = _sudden(steps, np.diff([frame.index for frame in frames])), []
+    sudden, shown = _sudden(steps, np.diff([frame.index for frame in frames])), np.array([f.shown for f in frames])
+    slides = unmatched & (np.minimum(shown[:-1], shown[1:]) >= _FREEZE)  # From one still picture to the next.
+    found = [Discontinuity("cut", range(step, step + 1)) for step in np.flatnonzero(slides).tolist()]
     sudden &= unrelated | (_around(steps.speed)[:, _AROUND - 1 : _AROUND + 1].max(axis=1) < _WHIPPING)
-    for run in runs(sudden | unmatched):
+    for run in runs((sudden | unmatched) & ~slides):
         if len(run) <= _LONGEST_CUT and sudden[run].any():
             found.append(Discontinuity("cut", run))
         elif len(run) > _LONGEST_CUT and unrelated[run].mean() > 0.5:
@@ -42,18 +44,20 @@ def find_discontinuities(frames: Sequence[Frame], steps: Steps) -> list[Disconti
     return found
 
 
-def frozen_frames(frames: Sequence[Frame], speed: np.ndarray) -> list[Frame]:
-    """The frames on which a moving camera stops dead. `speed` is that of the steps between them.
+def held_frames(frames: Sequence[Frame]) -> list[int]:
+    """The positions at which the picture stops. Frames that are doubled throughout are only a lower frame rate."""
+    usual = _usual_showing(frames)
+    return [at for at, frame in enumerate(frames) if frame.shown >= max(_FREEZE, 4 * usual)]
 
-    Frames that are doubled throughout are only a lower frame rate, and a locked shot may well be quiet for a while.
-    """
-    usual = sorted(frame.shown for frame in frames)[(len(frames) - 1) // 2]
 
-    def moves_beside(at: int) -> bool:
-        sides = speed[max(at - _AROUND, 0) : at], speed[at : at + _AROUND]
-        return any(len(side) > 1 and side.min() > 0.4 * usual for side in sides)
+def stops_dead(frames: Sequence[Frame], speed: np.ndarray, at: int) -> bool:
+    """Whether the camera is moving beside a held frame. A locked shot may well be quiet for a while."""
+    sides = speed[max(at - _AROUND, 0) : at], speed[at : at + _AROUND]
+    return any(len(side) > 1 and side.min() > 0.4 * _usual_showing(frames) for side in sides)
 
-    return [frame for at, frame in enumerate(frames) if frame.shown >= max(_FREEZE, 4 * usual) and moves_beside(at)]
+
+def _usual_showing(frames: Sequence[Frame]) -> int:
+    return sorted(frame.shown for frame in frames)[(len(frames) - 1) // 2]
 
 
 def _sudden(steps: Steps, elapsed: np.ndarray) -> np.ndarray:

@@ -29,6 +29,8 @@ class Window:
     """The positions in `keys` of the reference frames: those that points are sampled on."""
     gaps: tuple[Gap, ...] = ()
     """The flashes and fades that were left out between its frames."""
+    shortened: bool = False
+    """Whether any were left out at its ends."""
 
     @classmethod
     def of(cls, frames: Sequence[Frame], keys: int, references: int) -> "Window":
@@ -44,7 +46,8 @@ class Window:
         frames, gaps = without_gaps(self.frames)
         if len(frames) == len(self.frames):
             return self
-        return replace(Window.of(frames, len(self.keys), len(self.references)), gaps=tuple(gaps))
+        shortened = frames[0] is not self.frames[0] or frames[-1] is not self.frames[-1]
+        return replace(Window.of(frames, len(self.keys), len(self.references)), gaps=tuple(gaps), shortened=shortened)
 
     @cached_property
     def steps(self) -> Steps:

@@ -5,7 +5,7 @@ export function scrubber(score, onTime) {
   const { frames, size, worst_error: worst, worst_set_error: worstOfSet } = score.pictures;
   const [width, height] = size;
   const legends = {
-    set: `Blue holds, red is ${worstOfSet} px off. ○ moves by itself. × changed.`,
+    set: `Blue holds, yellow is ${worstOfSet / 2} px off, red ${worstOfSet}. ○ moves by itself, × changed, dark is left out.`,
     heatmap: "Bright: where points are sampled.",
     errors: `The paper's points: blue 0 px, yellow ${worst / 2}, red ${worst}.`,
   };

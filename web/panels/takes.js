@@ -47,7 +47,7 @@ export function takesPanel(node, root) {
       root,
       ...warning(board.doubt),
       element("div", { className: "vigor-players" }, ...shown.map(player)),
-      element("p", { className: "vigor-words" }, takes[compared ?? best].words ?? ""),
+      element("p", { className: "vigor-words" }, takes[compared ?? best].words ? `Rank ${(compared ?? best) + 1}: ${takes[compared ?? best].words}` : ""),
       table(["rank and verdict", "seed", "reward", "consistency"], rows, shown, (index) => show(board, index)),
     );
   }

@@ -37,7 +37,7 @@ function draw({ blocks, candidates, paths }) {
   const caption = element("figcaption");
   const show = (candidate) => {
     preview.src = fileUrl(candidate.thumbnail);
-    caption.textContent = `block ${candidate.blocks} · ${candidate.status} · reward ${fixed(candidate.reward, 3)} · seed ${candidate.seed}`;
+    caption.textContent = `block ${candidate.blocks} · ${candidate.label} · reward ${fixed(candidate.reward, 3)} · seed ${candidate.seed}`;
   };
   const edge = (candidate) =>
     shape("polyline", { class: winning.has(candidate) ? "vigor-winning" : "", points: `${place(byId.get(candidate.parent))} ${place(candidate)}` });

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,12 +17,19 @@ class SubjectFinder(Protocol):
     def name(self) -> str: ...
 
     def find(self, frames: Sequence[Frame], progress: Progress) -> list[np.ndarray]:
-        """For each of a window's key frames, (H, W) bool that is true on its subjects."""
+        """For each frame, (H, W) bool that is true on its subjects."""
         ...
 
 
+# The windows of a search share most of their key frames. Each keeps one marked twin, by which VGGT also knows it again.
+_MARKED: WeakKeyDictionary[Frame, tuple[SubjectFinder, Frame]] = WeakKeyDictionary()
+
+
 def with_subjects(window: Window, finder: SubjectFinder, progress: Progress) -> Window:
+    new = [frame for frame in dict.fromkeys(window.key_frames) if _MARKED.get(frame, (None,))[0] is not finder]
+    for frame, subjects in zip(new, finder.find(new, progress), strict=True):
+        _MARKED[frame] = finder, replace(frame, subjects=subjects)
     frames = list(window.frames)
-    for key, subjects in zip(window.keys, finder.find(window.key_frames, progress), strict=True):
-        frames[key] = replace(frames[key], subjects=subjects)
+    for key in window.keys:
+        frames[key] = _MARKED[window.frames[key]][1]
     return replace(window, frames=tuple(frames))

@@ -1,10 +1,9 @@
 """The subject finder: DETR puts a box around each person, animal and vehicle, and SAM 2.1 finds its outline."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -32,20 +31,17 @@ _WORKING_BYTES = 2**30
 class DetrSamFinder:
     network: Network
     """A ModuleDict of `detector` and `segmenter`."""
-    _found: WeakKeyDictionary[Frame, np.ndarray] = field(default_factory=WeakKeyDictionary, repr=False)
-    """The windows of a search share most of their key frames."""
 
     @property
     def name(self) -> str:
         return self.network.name
 
     def find(self, frames: Sequence[Frame], progress: Progress) -> list[np.ndarray]:
-        module = self.network.ready(_WORKING_BYTES)
+        module, found = self.network.ready(_WORKING_BYTES), []
         for frame, step in in_turn(frames, progress):
-            if frame not in self._found:
-                self._found[frame] = _subjects(module, normalize(self.network.images([frame])[0], *_IMAGENET))
+            found.append(_subjects(module, normalize(self.network.images([frame])[0], *_IMAGENET)))
             step(1.0)
-        return [self._found[frame] for frame in frames]
+        return found
 
 
 @torch.no_grad()
