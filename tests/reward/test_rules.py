@@ -13,7 +13,7 @@ from vigor_core import Clip, FlowTracker, PointwiseReward, Scene, Score, Shot, V
 from vigor_core.geometry.moves import CAMERA_MOVES
 from vigor_core.reward import rules
 from vigor_core.reward.liveliness import Liveliness
-from vigor_core.reward.score import CONSISTENT, Break
+from vigor_core.reward.score import BROKEN, CONSISTENT, Break
 
 
 @pytest.fixture(scope="module")
@@ -147,6 +147,8 @@ def test_unknown_ranks_between_any_still_and_any_live_consistent_take(first, sec
     flashes = rules.flash_cost([Break("flash", 0, 2, 0, 0)] * 9)
     unknown = rules.careful_reward(measured, False, other, None)
     assert rules.careful_reward(consistency * flashes, True, live, None) > unknown
+    broken = rules.within_verdict(1.0, "broken", measured * BROKEN, live.life())
+    assert rules.careful_reward(broken, True, live, None) < unknown
     assert all(rules.careful_reward(1.0, known, still, None) < unknown for known in (True, False))
 
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Literal, get_args
 
 from ..geometry.moves import CameraMove
-from .liveliness import STILL_LIFE, Liveliness
+from .liveliness import LEAST_LIFE, STILL_LIFE, Liveliness
 from .score import BROKEN, CONSISTENT, LEAST_REWARD, Break, Verdict
 
 Ranking = Literal["careful", "paper"]
@@ -55,6 +55,15 @@ def verdict_of(consistency: float | None, breaks: Sequence[Break]) -> Verdict:
     if consistency < BROKEN:
         return "broken"
     return "flawed" if faulty or consistency < CONSISTENT else "consistent"
+
+
+def within_verdict(soundness: float, verdict: Verdict, consistency: float | None, life: float) -> float:
+    """Whatever the back end says, a broken take ranks below the unknown ones, and a live, consistent one above."""
+    if verdict == "broken" and consistency is not None:
+        return STILL_LIFE * min(soundness * consistency / BROKEN**2, 1.0)
+    if verdict == "consistent":
+        return max(soundness, (UNKNOWN[1] + 0.005 * soundness) / max(life, LEAST_LIFE))
+    return soundness
 
 
 def makes(want: CameraMove, liveliness: Liveliness) -> bool:

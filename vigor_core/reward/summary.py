@@ -12,7 +12,7 @@ from .breaks import joined
 from .consistency import falling
 from .evidence import BEST_SHARE, weighted_quantile
 from .judging import Findings
-from .liveliness import LEAST_LIFE, Liveliness
+from .liveliness import Liveliness
 from .reasons import reason
 from .reprojection import Reprojection
 from .score import CONSISTENT, LEAST_REWARD, Moment, Score, Status
@@ -83,8 +83,7 @@ def summarise(
     liveliness = Liveliness.mean([each.liveliness for each in found], frames)
     soundness = overall(window.soundness for window in windows) * rules.flash_cost(breaks)
     verdict = rules.verdict_of(consistency, breaks)
-    if verdict == "consistent":  # However badly another back end does, the take stays above the unknown ones.
-        soundness = max(soundness, (rules.UNKNOWN[1] + 0.005 * soundness) / max(liveliness.life(want), LEAST_LIFE))
+    soundness = rules.within_verdict(soundness, verdict, consistency, liveliness.life(want))
     reward = rules.careful_reward(soundness, known, liveliness, want)
 
     valid_pairs = sum(window.valid_pairs for window in windows)
