@@ -66,7 +66,9 @@ def set_overlay(window: Window, evidence: Evidence) -> np.ndarray:
     A ring is one that moves by itself, and what is left out is darker.
     """
     survey, pictures = evidence.survey, []
-    apart = evidence.moving.any(axis=0) & ~(evidence.border.any(axis=0) & (evidence.sliding > 0))
+    # What moves smoothly is drawn as part of the set if it is at the border, or if the whole set is off.
+    bent = (evidence.sliding > 0) & (evidence.border.any(axis=0) | (evidence.error > WORST_SET_ERROR / 4))
+    apart = evidence.moving.any(axis=0) & ~bent
     for index, frame in enumerate(window.key_frames):
         picture, interval = _dimmed(frame.rgb), min(index, len(evidence.sure) - 1)
         if frame.left_out is not None:

@@ -6,8 +6,9 @@ import numpy as np
 
 from ..geometry.lines import line_curvature
 from ..geometry.moves import picture_motion
-from ..geometry.survey import LOCKED, reach_of, whitened
+from ..geometry.survey import reach_of, whitened
 from ..video.windows import Window
+from .close_ups import bends_all_over, border_slides_past, is_restless, on_a_backdrop
 from .evidence import BEST_SHARE, Evidence, weighted_quantile
 
 TOLERANCE = 1.1
@@ -15,7 +16,10 @@ TOLERANCE = 1.1
 BENDING = 0.6
 """Pixels of `Consistency.bending` from which an interval bends all over."""
 _FOLLOWABLE = 25.0  # Pixels in an interval. The faster the picture moves, the more of the losses are the tracker's.
-_WILD, _DEEP, _STRAIGHT, _RESTING = 3.0, 4.0, 0.7, 4.0  # Pixels.
+_RESTING = 4.0  # Pixels in an interval, below which the camera is nearly still.
+_WILD = 3.0  # Pixels of slip in an interval.
+_DEEP = 4.0  # Pixels of motion beyond any plane.
+_STRAIGHT = 0.7  # Pixels by which an edge curves in camera footage.
 _LEAST_WEIGHT, _LEAST_AREA = 2.5, 0.1
 _AREA_CELL = 52
 
@@ -70,8 +74,9 @@ def measure_consistency(window: Window, evidence: Evidence, speed: np.ndarray) -
     # In a fast interval, a wild slip is a camera that the fit has missed, and a smaller one may be a rolling shutter.
     bending = np.where((bending > _WILD) & (speed > _FOLLOWABLE), 0.0, bending.clip(0, _WILD))
     bending /= 1 + (speed / (3 * _FOLLOWABLE)) ** 2
-    pace, all_over = float(np.median(window.steps.net_shift(window.keys[:-1]))), _bends_all_over(evidence, bending)
-    only_a_subject = _on_a_backdrop(evidence, pace) or (_border_slides_past(evidence) and not all_over)
+    pace = float(np.median(window.steps.net_shift(window.keys[:-1])))
+    all_over = bends_all_over(evidence, bool(np.quantile(bending, 0.75) > BENDING))
+    only_a_subject = on_a_backdrop(evidence, pace) or (border_slides_past(evidence) and not all_over)
     return Consistency(
         error=evidence.error,
         bending=bending,
@@ -84,7 +89,7 @@ def measure_consistency(window: Window, evidence: Evidence, speed: np.ndarray) -
         measurable=bool(
             area >= _LEAST_AREA and evidence.weights.sum() >= _LEAST_WEIGHT * intervals and not only_a_subject
         ),
-        may_be_a_subject=only_a_subject or (_is_restless(evidence, pace) and not all_over),
+        may_be_a_subject=only_a_subject or (is_restless(evidence, pace) and not all_over),
     )
 
 
@@ -106,44 +111,6 @@ def _dissolving(window: Window, evidence: Evidence, speed: np.ndarray) -> np.nda
     # A slow dissolve shows only over the whole window, and only while the camera is nearly still.
     gradual = evidence.background_loss * np.interp(np.quantile(np.abs(change.sum(axis=0)), 0.35), (11, 17), (0, 1))
     return np.maximum(sudden / (1 + (speed / _FOLLOWABLE) ** 2), gradual / (1 + (speed / _RESTING) ** 2))
-
-
-def _on_a_backdrop(evidence: Evidence, speed: float) -> bool:
-    """Nearly all that can be followed is in the middle, and stays there."""
-    plain = evidence.border.sum() < (evidence.middle & evidence.sure).sum() / 3
-    return bool(plain and speed < _FOLLOWABLE / 2 and not evidence.survey.masked.any())
-
-
-def _border_slides_past(evidence: Evidence) -> bool:
-    """On both sides of a middle that holds: the fit has taken a subject for the set."""
-
-    def holding(corners: np.ndarray) -> float:
-        return float((corners & evidence.on_set).sum() / max(corners.sum(), 1))
-
-    left = evidence.places[..., 0] < evidence.survey.size[0] / 2
-    sides = max(holding(evidence.border & side) for side in (left, ~left))
-    return sides < 0.6 and holding(evidence.middle & evidence.sure) > 0.4
-
-
-def _is_restless(evidence: Evidence, speed: float) -> bool:
-    """Much of the middle goes its own way, or cannot be followed. No subject fills a view that travels far."""
-    middle = evidence.middle
-    astray = middle & (evidence.lost | (evidence.survey.errors > 4))
-    return bool(astray.sum() > 0.42 * middle.sum() and speed < 1.2 * _FOLLOWABLE)
-
-
-def _bends_all_over(evidence: Evidence, bending: np.ndarray) -> bool:
-    """No subject makes every part of the picture slip at once, or slides along all four of its sides."""
-    standing = reach_of(np.diff(evidence.survey.tracks.pixels, axis=0), evidence.carried) < LOCKED
-    if (evidence.border & standing).sum() > 0.1 * evidence.border.sum():
-        return False
-    x, y = np.moveaxis(evidence.places / evidence.survey.size, -1, 0)
-    sides = [evidence.sure & ~evidence.survey.masked & side for side in (x < 0.25, x > 0.75, y < 0.25, y > 0.8)]
-    least = min((side @ evidence.sliding).sum() / max(side.sum(), 60) for side in sides)
-    return bool(
-        (np.quantile(bending, 0.75) > BENDING and evidence.error > 0.35)
-        or least > (0.3 if evidence.error < 1 else 0.15)
-    )
 
 
 def _area(evidence: Evidence) -> float:
