@@ -58,6 +58,15 @@ def test_a_mask_leaves_a_fault_out(render, score):
     assert (hidden.status, hidden.verdict) == ("unscorable", "unknown")
 
 
+def test_what_is_left_beside_a_large_mask_is_judged_more_mildly_and_in_the_same_order(render, score):
+    mask, copies = np.zeros((30, 52), np.float32), [spoiling.warped(render(), share) for share in (0.0015, 0.003, 0.01)]
+    mask[:, 14:38] = 1
+    slight, clear, gross = (score(copy, mask) for copy in copies)
+    assert slight.consistency > score(copies[0]).consistency
+    assert slight.reward > clear.reward > gross.reward
+    assert (slight.verdict, clear.verdict) == ("consistent", "flawed")
+
+
 def close_up(frames):
     """Something that writhes fills the middle, in front of a plain backdrop."""
     oval = cv2.ellipse(np.zeros(frames[0].shape, np.uint8), ((259, 190), (260, 300), 0), (1, 1, 1), -1)

@@ -77,13 +77,17 @@ def measure_consistency(window: Window, evidence: Evidence, speed: np.ndarray) -
     pace = float(np.median(window.steps.net_shift(window.keys[:-1])))
     all_over = bends_all_over(evidence, bool(np.quantile(bending, 0.75) > BENDING))
     only_a_subject = on_a_backdrop(evidence, pace) or (border_slides_past(evidence) and not all_over)
+    # What is left beside large subjects is often out of focus, or is water or sky, and so is followed less exactly.
+    allowance = float(
+        np.interp(evidence.survey.masked.sum() / max(len(evidence.survey.masked), 1), (0, 0.35), (1, 0.62))
+    )
     return Consistency(
-        error=evidence.error,
+        error=allowance * evidence.error,
         bending=bending,
         dissolving=_dissolving(window, evidence, speed),
         # The median leaves out a subject that only passes through.
         sliding=float(np.median(evidence.border @ evidence.sliding / evidence.border.sum(axis=1).clip(20))),
-        changing=float(evidence.changed.sum() / max(evidence.at_stake.sum() / intervals, 50)),
+        changing=allowance * float(evidence.changed.sum() / max(evidence.at_stake.sum() / intervals, 50)),
         curving=max(line_curvature(window) - _STRAIGHT, 0.0) if deep else 0.0,
         area=area,
         measurable=bool(
