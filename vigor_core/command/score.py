@@ -97,11 +97,9 @@ def _table(clips: list[Clip], scores: list[Score]) -> str:
     lines = [f"{'rank':>4}  {'verdict':<17}  {'reward':>6}  {'consistency':>11}  {'error px':>8}  clip"]
     for place, index in enumerate(ranking(scores), 1):
         score = scores[index]
-        label = f"{score.label}, still" if score.still else score.label
         figures = f"{figure(None if score.message else score.reward, 3):>6}  {figure(score.consistency, 2):>11}"
-        lines.append(
-            f"{place:>4}  {label:<17}  {figures}  {figure(score.error_px, 2):>8}  {printable(clips[index].name)}"
-        )
+        figures += f"  {figure(score.error_px, 2):>8}"
+        lines.append(f"{place:>4}  {score.full_label:<17}  {figures}  {printable(clips[index].name)}")
         notes = score.message or score.reason, score.moves and f"Camera: {', '.join(score.moves)}."
         lines += [f"{'':6}{printable(note)}" for note in notes if note]
     return "\n".join(filter(None, [*lines, doubt(scores), f"Reward model: {scores[0].model}"]))

@@ -9,7 +9,7 @@ from ..geometry.corners import CELLS
 from ..geometry.moves import CAMERA_MOVES, CameraMove, move_sizes, named_moves, picture_motion
 from ..geometry.survey import reach_of, whitened
 from ..video.windows import Window
-from .evidence import Evidence, weighted_quantile
+from .evidence import BEST_SHARE, Evidence, weighted_quantile
 
 STILL_LIFE, LEAST_LIFE = 0.1, 0.2
 """The life of a still picture, and the least of any other shot."""
@@ -133,7 +133,7 @@ def _departure(evidence: Evidence, shifts: np.ndarray, weights: np.ndarray) -> f
     path = np.cumsum(whitened(evidence.survey.whitening, shifts) * evidence.carried[..., None], axis=0)
     net = np.linalg.norm(path, axis=2).max(axis=0)
     pace = net / evidence.carried.mean(axis=0).clip(0.5)
-    noise = weighted_quantile(evidence.survey.errors, weights, 0.2)
+    noise = weighted_quantile(evidence.survey.errors, weights, BEST_SHARE)
     return max(weighted_quantile(pace, weights, 0.6) - _NOISE * noise - 0.1, 0.0)
 
 

@@ -120,6 +120,11 @@ class Score:
         """One word for a table: the verdict, where there is one."""
         return "unreadable" if self.message else self.verdict or self.status
 
+    @property
+    def full_label(self) -> str:
+        """The same, with a warning for a still picture, whose verdict alone looks good."""
+        return f"{self.label}, still" if self.still else self.label
+
     def summary(self) -> str:
         if self.message:
             return f"{self.label}: {self.message}"
@@ -129,8 +134,7 @@ class Score:
             self.error_px is not None and f"error {self.error_px:.2f} px",
             self.moves and f"camera {' + '.join(self.moves)}",
         ]
-        label = f"{self.label}, still" if self.still else self.label
-        return f"{label}: {', '.join(figure for figure in figures if figure)}. {self.reason}".strip()
+        return f"{self.full_label}: {', '.join(figure for figure in figures if figure)}. {self.reason}".strip()
 
 
 def ranking(scores: Sequence[Score]) -> list[int]:
