@@ -24,7 +24,7 @@ from vigor_core.video.encode import write_video
         ([(0.5,)], "fewer than two clips"),
         ([(0.5,), (0.5,)], "a tie"),
         ([(0.5,), (0.47,)], "the gap is below 0.05"),
-        ([(0.29,), (0.1,)], "the winner's reward is below 0.3"),
+        ([(0.24,), (0.1,)], "the winner's reward is below 0.25"),
         ([(0.9, "static"), (0.1, "static")], "every clip is a still picture, broken, or of unknown consistency"),
         ([(0.9, "static"), (0.5,)], "only clips that may not win score higher"),
         ([(0.9,), (0.0, "unscorable")], "fewer than two clips could be judged"),

@@ -40,7 +40,7 @@ def test_a_store_rescores_itself_before_it_is_paired(store, name):
 
 def test_another_models_old_score_is_refused_until_it_is_made_again(store):
     model = PointwiseReward(preset="paper")
-    old = model.name.replace("; rules 2", "")
+    old = model.name.replace("; rules 3", "")
     for entry in store:
         entry.put_score(store.name_score(old, "mine"), Score(0.5, "ok", old))
     with pytest.raises(VigorError, match=r"older rules.*Rescore Store"):

@@ -135,7 +135,7 @@ def between(low, high):
 
 LIVELINESS = st.builds(
     Liveliness,
-    *(between(0, top) for top in (300, 30, 2, 1, 1, 1, 1, 0.9, 9)),
+    *(between(0, top) for top in (300, 30, 300, 1, 1, 1, 1, 0.9, 9)),
     st.tuples(*[between(0, 99)] * len(CAMERA_MOVES)),
 )
 
@@ -153,11 +153,11 @@ def test_unknown_ranks_between_any_still_and_any_live_consistent_take(first, sec
 
 
 @given(LIVELINESS, between(0, 1), between(0, 1))
-def test_more_motion_of_the_subject_never_costs(liveliness, motion, articulation):
+def test_more_motion_of_the_subject_never_costs(liveliness, motion, activity):
     more = replace(
         liveliness,
         subject_motion=max(motion, liveliness.subject_motion),
-        articulation=max(articulation, liveliness.articulation),
+        activity=max(activity, liveliness.activity),
     )
     assert 1 >= more.life() >= liveliness.life()
 

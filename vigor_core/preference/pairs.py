@@ -23,9 +23,9 @@ _Scored = tuple[Entry, dict[str, Any]]
 @dataclass(frozen=True)
 class PairRules:
     min_gap: float = 0.05
-    """Re-encoding moves the reward of nine clips in ten by 0.03 or less, so a smaller gap says little."""
-    min_winner: float = 0.3
-    """Live, consistent footage gets at least 0.4. This leaves room for a generator's slight drift, and no more."""
+    """Re-encoding moves the reward of nine clips in ten by 0.02 or less, so a smaller gap says little."""
+    min_winner: float = 0.25
+    """Live, consistent footage gets at least 0.3. This leaves room for a generator's slight drift, and no more."""
     held_out: float = 0.1
     split: int = 0
     """The seed that chooses the held-out prompts."""

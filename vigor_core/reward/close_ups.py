@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..geometry.survey import LOCKED, reach_of
-from .evidence import Evidence
+from .evidence import Evidence, weighted_quantile
 
 _LINGERING, _TRAVELLING = 12.5, 30.0  # Pixels that the picture moves in an interval.
 
@@ -43,4 +43,12 @@ def bends_all_over(evidence: Evidence, often_bending: bool) -> bool:
     x, y = np.moveaxis(evidence.places / evidence.survey.size, -1, 0)
     sides = [evidence.sure & ~evidence.survey.masked & side for side in (x < 0.25, x > 0.75, y < 0.25, y > 0.8)]
     least = min((side @ evidence.sliding).sum() / max(side.sum(), 60) for side in sides)
-    return bool((often_bending and evidence.error > 0.35) or least > (0.3 if evidence.error < 1 else 0.15))
+    if least > (0.3 if evidence.error < 1 else 0.15):
+        return True
+    return (often_bending and evidence.error > 0.35) or (evidence.error > 0.85 and _smooth_slip(evidence) > 0.35)
+
+
+def _smooth_slip(evidence: Evidence) -> float:
+    """Pixels by which most corners slip together with their neighbours, in a typical interval. A body slips roughly."""
+    intervals = zip(evidence.slip - evidence.roughness, evidence.weights * evidence.sure, strict=True)
+    return float(np.median([weighted_quantile(slips, weights, 0.35) for slips, weights in intervals]))

@@ -16,6 +16,7 @@ TOLERANCE = 1.1
 BENDING = 0.6
 """Pixels of `Consistency.bending` from which an interval bends all over."""
 _FOLLOWABLE = 25.0  # Pixels in an interval. The faster the picture moves, the more of the losses are the tracker's.
+_BLURRING = (30.0, 60.0)  # Pixels in an interval, over which blur and a rolling shutter come to add to the error.
 _RESTING = 4.0  # Pixels in an interval, below which the camera is nearly still.
 _WILD = 3.0  # Pixels of slip in an interval.
 _DEEP = 4.0  # Pixels of motion beyond any plane.
@@ -82,7 +83,7 @@ def measure_consistency(window: Window, evidence: Evidence, speed: np.ndarray) -
         np.interp(evidence.survey.masked.sum() / max(len(evidence.survey.masked), 1), (0, 0.35), (1, 0.62))
     )
     return Consistency(
-        error=allowance * evidence.error,
+        error=allowance * float(np.interp(pace, _BLURRING, (1, 0.75))) * evidence.error,
         bending=bending,
         dissolving=_dissolving(window, evidence, speed),
         # The median leaves out a subject that only passes through.

@@ -17,6 +17,7 @@ BEST_SHARE = 0.2
 _EDGE = 10  # Pixels from the border within which a corner may be leaving the frame.
 _SURE, _BORDER = 0.4, 0.6
 _UNLIKE = 0.55
+_PATCHY = 0.35
 _NEIGHBOURS, _DISTRICT = 8, 15
 
 
@@ -57,10 +58,15 @@ class Evidence:
         return self.at_stake & (self.outwardness <= _BORDER)
 
     @cached_property
+    def trust(self) -> np.ndarray:
+        """High for a sharp corner that is followed for long, outside the mask."""
+        lasting = self.carried.mean(axis=0).clip(0, 0.4) / 0.4
+        return self.carried * self.survey.sureness**2 * lasting * ~self.survey.masked
+
+    @cached_property
     def weights(self) -> np.ndarray:
-        """How far each corner speaks for the set: sharp ones, followed for long, away from where subjects stand."""
-        trust = self.survey.sureness**2 * self.carried.mean(axis=0).clip(0, 0.4) / 0.4 * ~self.survey.masked
-        return self.carried * trust * (0.1 + self.outwardness**2)
+        """How far each corner speaks for the set: trusted ones, away from where subjects stand."""
+        return self.trust * outward_weight(self.outwardness)
 
     @cached_property
     def error(self) -> float:
@@ -163,6 +169,16 @@ class Evidence:
         counted = self.at_stake & ~self.moving & (self.outwardness > 0.35)
         ordered = (np.sort(loss[own]) for loss, own in zip(self.local_loss, counted, strict=True))
         return np.array([losses[: (len(losses) + 1) // 2].mean() if len(losses) else 0.0 for losses in ordered])
+
+    @cached_property
+    def lost_in_patches(self) -> np.ndarray:
+        """Lost together with its neighbours, where the background keeps its corners."""
+        return self.lost & (self.local_loss > _PATCHY + self.background_loss[:, None])
+
+
+def outward_weight(outwardness: np.ndarray) -> np.ndarray:
+    """The say that a place has about the set: little where subjects are framed, and most at the sides and the top."""
+    return 0.1 + outwardness**2
 
 
 def _beyond_neighbours(places: np.ndarray, shifts: np.ndarray, own: np.ndarray, neighbours: np.ndarray) -> np.ndarray:

@@ -9,22 +9,24 @@ from ..geometry.corners import CELLS
 from ..geometry.moves import CAMERA_MOVES, CameraMove, move_sizes, named_moves, picture_motion
 from ..geometry.survey import reach_of, whitened
 from ..video.windows import Window
-from .evidence import BEST_SHARE, Evidence, weighted_quantile
+from .evidence import BEST_SHARE, Evidence, outward_weight, weighted_quantile
 
 STILL_LIFE, LEAST_LIFE = 0.1, 0.2
 """The life of a still picture, and the least of any other shot."""
 _NOISE = 3.0  # A still picture shows up to this many times the set's error as parallax.
 _TOO_FAST = 170.0  # Pixels in an interval. Beyond this, the tracker's false matches look like a subject.
 _SHARP = 0.7  # A codec alone can make a fainter corner disappear or stick.
-_SOME_DEPTH, _CLEAR_PARALLAX, _RICH_PARALLAX, _BRISK, _NOISY = 0.3, 0.45, 5.0, 12.0, 0.25  # Pixels.
-# Slow, flat shots are easier to keep whole, so they give up these shares of the credit.
-_FLAT_COST, _CRAWLING_COST = 0.35, 0.55
+_SOME_DEPTH, _CLEAR_PARALLAX = 0.3, 0.45  # Pixels.
+# Slow shots are easier to keep whole, so a camera that barely moves gives up this share of the credit.
+_CRAWLING_COST, _HALF_CRAWLING = 0.8, 8.0
+_SHAKING_COST, _HALF_SHAKING = 0.6, 3.0
 # Shares of the picture: from no credit to full credit.
-_CLEAR_SUBJECT, _ARTICULATE = (0.003, 0.014), (0.07, 0.2)
-_BEYOND_OUTLINES = (0.02, 0.06)  # Under a moving camera, the outlines of near things look a little like a subject.
+_CLEAR_SUBJECT, _CLEAR_ACTIVITY = (0.003, 0.014), (0.003, 0.1)
 _SUBJECT_ALONE = 0.5
-_BOTH_SIGNS = 0.03  # What any subject adds to a moving camera. It pays for the corners that the subject covers.
-_LEAST_SUPPORT, _HALF_SUPPORT = 0.2, 0.13
+_ACTIVITY_CREDIT = 0.05  # What a subject adds to a moving camera. It pays for the corners that the subject covers.
+_RICH_DETAIL, _LEAST_DETAIL = 200.0, 10.0
+_HALF_LOSS = 0.2
+_MOVING, _TRAVELLING = 12.0, 60.0  # Pixels of travel.
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,12 @@ class Liveliness:
     """How far the camera's move carries a typical corner of the set."""
     parallax: float
     """How much of that is no slide, zoom or roll of a flat picture, less the noise."""
-    noise: float
-    """The set's error."""
+    detail: float
+    """How many sharp corners a frame offers, counted by how far out they lie. Those that drift off are left out."""
     subject_motion: float
     """The share of the picture that moves by itself."""
-    articulation: float
-    """The share in which it also changes its shape, as a body does and a cut-out does not."""
+    activity: float
+    """That share in a typical interval, with the patches that lose their corners, as a fast subject does."""
     loss: float
     """The share of its corners that the set loses in each interval."""
     unseen: float
@@ -81,45 +83,45 @@ class Liveliness:
 
     @property
     def support(self) -> float:
-        """Motion that the set does not last through shows no geometry. It is no fault, so it spares the verdict."""
-        loss = self.loss * min(self.travel / _BRISK, 1.0)  # What a locked camera loses, it loses to the subject.
-        return _LEAST_SUPPORT + (1 - _LEAST_SUPPORT) / (1 + loss / _HALF_SUPPORT)
+        """How much of the picture bears the motion out. Blur is no fault of geometry, so this spares the verdict.
+
+        Without it, a take could win by showing less: a soft or shifting picture has few corners to be wrong about.
+        """
+        # What a locked camera loses, it loses to the subject. One that travels far loses more to the tracker.
+        loss = self.loss * min(self.travel / _MOVING, 1.0) / (1 + self.travel / _TRAVELLING)
+        return min((self.detail + _LEAST_DETAIL) / _RICH_DETAIL, 1.0) ** 0.5 / (1 + loss / _HALF_LOSS)
 
     def life(self, want: CameraMove | None = None) -> float:
         """From 0.1 to 1. It levels off, so racing is no way to win either."""
         if self.still:
             return STILL_LIFE
-        # The cleaner the set, the less motion it takes to show that.
-        needed = float(np.clip(self.noise / _NOISY, 0.45, 1.0))
-        camera = 1 - _FLAT_COST / (1 + self.parallax / (needed * _RICH_PARALLAX))
-        camera *= 1 - _CRAWLING_COST / (1 + self.travel / (needed * _BRISK))
-        camera += (1 - camera) * float(np.interp(self.articulation, _ARTICULATE, (0, 1))) * (self.travel > 0)
+        camera = self._depth * (1 - _CRAWLING_COST / (1 + self.travel / _HALF_CRAWLING))
         subject = self._subject * (1 if want == "locked" else _SUBJECT_ALONE)
-        credit = (1 - _BOTH_SIGNS) * max(self._depth * camera, subject)
-        credit += _BOTH_SIGNS * float(np.interp(self.subject_motion, _BEYOND_OUTLINES, (0, 1)))
-        steady = 1.0 if want == "shake" else 1 - 0.4 * self.shake**2 / (self.shake**2 + 9)
+        credit = (1 - _ACTIVITY_CREDIT) * max(camera, subject)
+        credit += _ACTIVITY_CREDIT * float(np.interp(self.activity, _CLEAR_ACTIVITY, (0, 1)))
+        steady = 1.0 if want == "shake" else 1 - _SHAKING_COST * self.shake**2 / (self.shake**2 + _HALF_SHAKING**2)
         return LEAST_LIFE + (1 - LEAST_LIFE) * credit * self.support * steady * (1 - self.frozen)
 
 
 def measure_liveliness(window: Window, evidence: Evidence, frozen: float) -> Liveliness:
     # Every part of the set has the same say, so that one part that slides does not pass for parallax.
-    weights = evidence.weights * evidence.on_set / (0.1 + evidence.outwardness**2)
+    weights = evidence.trust * evidence.on_set
     if np.count_nonzero(weights) < 12 * len(weights):  # Then a still shows only in how the subject moves.
         weights = evidence.sure * 1.0
     motion = picture_motion(evidence.survey, weights, window.frames[0].stretch)
     # Reach, not path length, so shaking earns little. A move no larger than the set's error is the fault itself.
-    outer = weights * (0.1 + evidence.outwardness**2)
-    reach = max(weighted_quantile(reach_of(motion.flat, evidence.carried), outer, 0.5) - evidence.error, 0.0)
+    reach = max(weighted_quantile(reach_of(motion.flat, evidence.carried), weights, 0.35) - evidence.error, 0.0)
     sizes = move_sizes(
         evidence.survey, weights, _departure(evidence, motion.actual - motion.planar, weights) > _SOME_DEPTH
     )
-    subject_motion, articulation = _subject_shares(evidence, window.steps.net_shift(window.keys[:-1]) < _TOO_FAST)
+    calm = window.steps.net_shift(window.keys[:-1]) < _TOO_FAST
+    intervals = max(int(evidence.usable.sum()), 1)
     return Liveliness(
         travel=0.0 if evidence.survey.locked else reach,
         parallax=min(_departure(evidence, motion.actual - motion.flat, weights), reach),
-        noise=evidence.error,
-        subject_motion=subject_motion,
-        articulation=articulation,
+        detail=_detail(evidence) / intervals,
+        subject_motion=min(_subject_corners(evidence, calm) / (CELLS * intervals), 1.0),
+        activity=min(float(np.median((evidence.moving | evidence.lost_in_patches).sum(axis=1))) / CELLS, 1.0),
         loss=float(evidence.background_loss.mean()),
         unseen=float((evidence.carried.sum(axis=1) < 12).mean() * (window.frames[0].index != window.frames[-1].index)),
         frozen=frozen,
@@ -137,16 +139,21 @@ def _departure(evidence: Evidence, shifts: np.ndarray, weights: np.ndarray) -> f
     return max(weighted_quantile(pace, weights, 0.6) - _NOISE * noise - 0.1, 0.0)
 
 
-def _subject_shares(evidence: Evidence, calm: np.ndarray) -> tuple[float, float]:
-    """The subject's motion and articulation: corners that move against the set, or are lost where the set is not.
+def _detail(evidence: Evidence) -> float:
+    """Lost and masked corners count too, so that a subject brings as much detail moving as it would frozen."""
+    survey = evidence.survey
+    counted = evidence.lost | (evidence.sure & (evidence.on_set | survey.masked))
+    return float((counted * survey.sureness**2 * outward_weight(evidence.outwardness)).sum())
+
+
+def _subject_corners(evidence: Evidence, calm: np.ndarray) -> int:
+    """How many corners move against the set, or are lost where the set is not, summed over the intervals.
 
     A still picture loses corners too, and can be bent smoothly. So they count only as far as some tear away,
     in the intervals that are `calm` (I,).
     """
     masked, sharp = evidence.survey.masked, evidence.survey.sureness > _SHARP
     moving = evidence.moving & (sharp | masked) & calm[:, None]
-    lost = evidence.lost & sharp & (masked | (evidence.local_loss > 0.35 + evidence.background_loss[:, None]))
+    lost = sharp & (evidence.lost_in_patches | (evidence.lost & masked))
     torn = moving & (masked | (evidence.roughness > np.maximum(0.5, evidence.slip / 4)))
-    count = min((moving | lost).sum(), 12 * torn.sum() + min(lost.sum(), 4 * moving.sum()))
-    whole = CELLS * max(int(evidence.usable.sum()), 1)
-    return min(float(count) / whole, 1.0), min(float(min(lost.sum(), count)) / whole, 1.0)
+    return int(min((moving | lost).sum(), 12 * torn.sum() + min(lost.sum(), 4 * moving.sum())))

@@ -10,7 +10,7 @@ from ..geometry.survey import outwardness
 from . import rules
 from .breaks import joined
 from .consistency import falling
-from .evidence import BEST_SHARE, weighted_quantile
+from .evidence import BEST_SHARE, outward_weight, weighted_quantile
 from .judging import Findings
 from .liveliness import Liveliness
 from .reasons import reason
@@ -47,7 +47,7 @@ class WindowScore:
         soundness = findings.consistency
         if tolerance is not None:
             errors = np.sqrt((np.where(valid, distance, 0) ** 2).sum(axis=0) / valid.sum(axis=0).clip(1))
-            weights = valid.sum(axis=0) * (0.1 + outwardness(reprojection.tracks.points.pixels, window.size) ** 2)
+            weights = valid.sum(axis=0) * outward_weight(outwardness(reprojection.tracks.points.pixels, window.size))
             rigidity = falling(weighted_quantile(errors, weights, BEST_SHARE), tolerance) if valid.any() else 0.0
             soundness = rigidity * findings.wholeness
         timeline = tuple(
