@@ -9,8 +9,8 @@ from plain_vggt import plain_reprojection
 from vggt.models.vggt import VGGT
 
 from vigor_core import Clip, PointwiseReward, VggtBackend
-from vigor_core.geometry.networks import building_for_checkpoint
 from vigor_core.geometry.vggt.loading import vggt_from_weights
+from vigor_core.models.networks import building_for_checkpoint
 
 
 def full_size_vggt():

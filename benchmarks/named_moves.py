@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from vigor_core import Scene
-from vigor_core.video.scene import View
-from vigor_core.video.shots import camera
+from vigor_core.synthetic.scene import View
+from vigor_core.synthetic.shots import camera
 
 SIZE = (518, 294)
 # For each move: the camera's turn about x, y and z, its shift in metres and the log of its zoom, over a whole shot.

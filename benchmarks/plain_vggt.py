@@ -11,9 +11,9 @@ import torch
 from vggt.utils.pose_enc import pose_encoding_to_extri_intri
 
 from vigor_core.geometry.cameras import Cameras
-from vigor_core.geometry.networks import half_precision, to_numpy
 from vigor_core.geometry.types import DepthMaps, Geometry, Tracks
 from vigor_core.geometry.vggt.attention import attention_heatmaps, recording
+from vigor_core.models.networks import half_precision, to_numpy
 from vigor_core.reward.reprojection import reproject
 from vigor_core.reward.sampling import Sampling, sample_points
 from vigor_core.video.windows import Window

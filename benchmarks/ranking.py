@@ -18,7 +18,6 @@ from scipy.stats import spearmanr
 from spoiling import dissolved, every_frame, frozen, slowed, swayed, warped
 
 from vigor_core import Clip, EpipolarReward, Fault, PointwiseReward, Scene, Shot
-from vigor_core.reward.batch import threads_for
 from vigor_core.video.encode import write_video
 
 SCORERS = ("reward", "eq4", "epipolar", "least_flow")
@@ -84,7 +83,7 @@ def beside_other_scorers(folder):
     good = sorted(folder.glob("pairs/*_good.mp4"))
     sound = good + sorted(folder.glob("footage/*.mp4"))
     rows = {}
-    with ThreadPoolExecutor(threads_for(PointwiseReward())) as pool:
+    with ThreadPoolExecutor(PointwiseReward().threads) as pool:
         if good:
             bad = [path.with_name(path.name.replace("_good", "_bad")) for path in good]
             both = np.array(list(pool.map(scores, map(Clip.open, good + bad))))

@@ -16,7 +16,7 @@ from named_moves import render_move
 
 from vigor_core import Clip, PointwiseReward, load_subject_finder
 from vigor_core.geometry.moves import CAMERA_MOVES
-from vigor_core.reward.batch import cores
+from vigor_core.util.threads import cores
 from vigor_core.video.encode import write_video
 
 PARTS = ("tuning", "held_out", "all")

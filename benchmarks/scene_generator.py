@@ -6,8 +6,8 @@ import numpy as np
 
 from vigor_core import Fault, Scene
 from vigor_core.search.generator import Layout
+from vigor_core.synthetic.shots import camera
 from vigor_core.video.clip import working_frames
-from vigor_core.video.shots import camera
 
 SIZE = (296, 168)
 

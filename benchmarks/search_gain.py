@@ -23,11 +23,11 @@ class RememberingScorer(Scorer):
     """The searches of one scene meet many paths again. Each is scored once."""
 
     def scored(self, generator, path, progress):
-        key = self.window, path.plan[: path.blocks]
+        key = self.window, path.seeds[: path.blocks]
         if key not in SEEN:
             SEEN[key] = super().scored(generator, path, progress)
         known, *rest = SEEN[key]
-        return replace(path, marks=known.marks), *rest
+        return replace(path, windows=known.windows), *rest
 
 
 SEEN = {}

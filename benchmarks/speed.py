@@ -16,7 +16,6 @@ import numpy as np
 from common import CLIPS, ROOT, report, timed
 
 from vigor_core import Clip, PointwiseReward, Shot, score_clips
-from vigor_core.reward.batch import threads_for
 from vigor_core.reward.epipolar import sampson_distance
 from vigor_core.video.encode import write_video
 
@@ -60,7 +59,7 @@ def classic(paths):
     cpu = time.process_time()
     wall = timed(lambda: score_clips(model, [Clip.open(path) for path in paths]))
     busy = (time.process_time() - cpu) / wall
-    return figures | {"folder_s_per_clip": wall / len(paths), "folder_cores_busy": busy, "cores": threads_for(model)}
+    return figures | {"folder_s_per_clip": wall / len(paths), "folder_cores_busy": busy, "cores": model.threads}
 
 
 def growth(folder):

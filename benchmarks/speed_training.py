@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 
 from support.stores import add
 from vigor_core import CandidateStore, PairRules, TrainingSettings, build_pairs
-from vigor_core.geometry.networks import best_device, half_precision
+from vigor_core.models.networks import best_device, half_precision
 from vigor_core.training.trainer import Trainer
 
 # The width, the layers, the latent's shape, and the pairs in a step. Only small clips go through the model together.

@@ -10,8 +10,8 @@ from vggt.models.vggt import VGGT
 from support.networks import open_lens, random_cotracker, tiny_vggt
 from vigor_core import Clip, CoTracker, PointwiseReward, Shot, VggtBackend
 from vigor_core.geometry.cotracker import cotracker_from_weights
-from vigor_core.geometry.networks import best_device
 from vigor_core.geometry.vggt.loading import vggt_from_weights
+from vigor_core.models.networks import best_device
 
 
 def measure():

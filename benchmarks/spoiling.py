@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from vigor_core import Clip
-from vigor_core.video.faults import warp_shift
+from vigor_core.synthetic.faults import warp_shift
 
 
 def every_frame(path):

@@ -9,9 +9,8 @@ import torch
 from common import report, timed
 
 from vigor_core import CandidateStore, Score, build_pairs
-from vigor_core.preference.filling import fill_store
-from vigor_core.preference.prompts import Prompt
-from vigor_core.preference.store import Generated, Origin
+from vigor_core.store.entries import Generated, Origin, Prompt
+from vigor_core.store.filling import fill_store
 from vigor_core.video.encode import write_video
 
 

@@ -12,10 +12,10 @@ from diffusers import WanTransformer3DModel
 from scipy.interpolate import CubicSpline
 
 from vigor_core import Scene
-from vigor_core.seeds import derived_seed
+from vigor_core.synthetic.faults import warp_shift
+from vigor_core.synthetic.shots import camera
 from vigor_core.training.wan import flow
-from vigor_core.video.faults import warp_shift
-from vigor_core.video.shots import camera
+from vigor_core.util.seeds import derived_seed
 
 SHAPE = (16, 5, 2, 2)
 CONFIG = {"num_attention_heads": 4, "attention_head_dim": 24, "num_layers": 3, "ffn_dim": 192}

@@ -16,13 +16,13 @@ from common import report
 
 from vigor_core import CandidateStore, PointwiseReward, TrainingSettings, build_pairs, train_lora
 from vigor_core.preference.compose import compose_prompts
-from vigor_core.preference.filling import fill_store
-from vigor_core.preference.store import Generated, Origin
-from vigor_core.seeds import candidate_seeds, derived_seed
-from vigor_core.tensor_files import read_tensors
+from vigor_core.store.entries import Generated, Origin
+from vigor_core.store.filling import fill_store
 from vigor_core.training.lora import Lora
 from vigor_core.training.model_files import trainable_wan
 from vigor_core.training.wan import load_wan
+from vigor_core.util.seeds import candidate_seeds, derived_seed
+from vigor_core.util.tensor_files import read_tensors
 from vigor_core.video.encode import write_video
 
 # The toy is 4,000 times smaller than Wan 1.3B, and needs a higher learning rate. Its errors are means over 320 numbers

@@ -6,21 +6,21 @@ from typing import Any
 
 import torch
 
-from ..vigor_core.errors import ModelError, VigorError
 from ..vigor_core.evaluation.sets import set_of_origin
-from ..vigor_core.files import file_name_for, scratch_file
-from ..vigor_core.packages import check_installed
-from ..vigor_core.preference.filling import fill_store, rescore_store, score_entry, up_to_date
-from ..vigor_core.preference.prompts import Prompt
-from ..vigor_core.preference.store import CandidateStore, Generated, Origin
 from ..vigor_core.reward.models import as_reward_model
-from ..vigor_core.seeds import candidate_seeds
+from ..vigor_core.store.candidates import CandidateStore
+from ..vigor_core.store.entries import Generated, Origin, Prompt
+from ..vigor_core.store.filling import fill_store, ranking_for_new_clips, rescore_store
+from ..vigor_core.util.errors import ModelError, VigorError
+from ..vigor_core.util.files import file_name_for, temp_file
+from ..vigor_core.util.packages import check_installed
+from ..vigor_core.util.seeds import candidate_seeds
 from .host import api
 from .host.api import io
 from .host.folders import folder_of, scratch_folder
 from .host.generation import SamplerInputs, generated, image_conditioner
 from .host.progress import progress_bar, time_left
-from .host.provenance import check_trainable, origin_of, recipe_of
+from .host.provenance import check_trainable, origin_of, recipe_of, stored_origin
 from .host.videos import as_png, as_video
 from .inputs import clip_input, fixed_seed_input, fps_input, mask_input, reward_input
 
@@ -141,7 +141,7 @@ class GenerateCandidates(io.ComfyNode):
 
         wires = "model", "clip", "vae", "negative", "latent", "sampler", "sigmas"
         recipe = recipe_of(cls.hidden, model, wires, float(cfg), float(fps))
-        origin = origin_of(model, label, recipe, cfg=cfg, steps=len(sigmas) - 1)
+        origin = stored_origin(store.store, model, origin_of(model, label, recipe, cfg=cfg, steps=len(sigmas) - 1))
         chosen = candidate_seeds(first_seed, seeds)
         progress = time_left(cls.hidden.unique_id)
         tally = fill_store(store.store, prompts, chosen, origin, prepare, as_reward_model(reward_model), progress)
@@ -199,20 +199,14 @@ class AddCandidate(io.ComfyNode):
             raise VigorError("To train on a clip, connect all of model, positive and latent. Otherwise connect none.")
         origin = Origin(label.strip() or "added clips") if model is None else origin_of(model, label)
         made = generated(as_video(clip, fps) if isinstance(clip, torch.Tensor) else clip, model, latent, positive)
-        with scratch_file(scratch_folder(), ".png") as image:
+        with temp_file(scratch_folder(), ".png") as image:
             if start_image is not None:
                 image.write_bytes(as_png(start_image[0]))
             entry = store.store.add(Prompt(prompt, None if start_image is None else image), origin, seed, made)
         reward = as_reward_model(reward_model)
         entry.set_mask(mask)
-        name = up_to_date(store.store, reward, progress_bar())
-        score_entry(entry, reward, name, progress_bar())
-        score = entry.score(name) or {}
-        label = score.get("verdict") or score["status"]
-        text = (
-            score["message"]
-            or f"Stored. {label}: reward {score['reward']:.3f} ({name}). {score.get('reason', '')}".strip()
-        )
+        name = ranking_for_new_clips(store.store, reward, progress_bar()).name
+        text = f"Stored, with the score '{name}'. {entry.score(reward, progress_bar()).summary()}"
         return io.NodeOutput(StoreWire(store.store, name), ui={"vigor_text": [text]})
 
 

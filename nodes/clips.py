@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from ..vigor_core.errors import VigorError
 from ..vigor_core.reward.breaks import longest_stable_stretch
 from ..vigor_core.reward.score import Score
-from ..vigor_core.video.faults import FAULT_KINDS, Fault, FaultKind
+from ..vigor_core.synthetic.faults import FAULT_KINDS, Fault, FaultKind
+from ..vigor_core.synthetic.scene import Scene
+from ..vigor_core.synthetic.shots import MAX_SPEED, MOVES, Move, Shot
+from ..vigor_core.util.errors import VigorError
 from ..vigor_core.video.paths import clip_paths, frame_files
-from ..vigor_core.video.scene import Scene
-from ..vigor_core.video.shots import MAX_SPEED, MOVES, Move, Shot
 from ..vigor_core.video.sources import DEFAULT_FPS
 from .host import api
 from .host.api import io

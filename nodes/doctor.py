@@ -7,7 +7,7 @@ from comfyui_version import __version__ as comfyui_version
 from ..vigor_core.doctor.checkup import check_up
 from .host.api import io
 from .host.memory import compute_device, managed
-from .host.progress import progress_bar, tell_page
+from .host.progress import progress_bar, show_text
 from .loaders import COTRACKER, DETR, DIFFUSION, LPIPS, SAM2, VGGT
 
 
@@ -36,5 +36,5 @@ class Doctor(io.ComfyNode):
         text = f"ComfyUI {comfyui_version}, on {compute_device()}"
         for line in check_up(files, ranking, compute_device(), managed, progress_bar()):
             text += f"\n{line.text}"
-            tell_page("vigor.text", {"node": cls.hidden.unique_id, "text": text})
+            show_text(cls.hidden.unique_id, line.text)
         return io.NodeOutput(text, ui={"vigor_text": [text]})

@@ -9,14 +9,14 @@ from ..vigor_core.drawing.matches import disparity_picture, match_picture
 from ..vigor_core.drawing.plots import report_plots
 from ..vigor_core.drawing.report_page import write_report
 from ..vigor_core.drawing.tables import LEGEND, fitted_tables
-from ..vigor_core.errors import VigorError
 from ..vigor_core.evaluation.matching import INTERVAL
 from ..vigor_core.evaluation.metrics import ABOUT, DEFAULT_METRICS
-from ..vigor_core.evaluation.outcome import UnmeasurableError
 from ..vigor_core.evaluation.report import evaluate
 from ..vigor_core.evaluation.sets import ClipSet, Item, best_of_n, prompt_in, sets_of_store
 from ..vigor_core.evaluation.stereo import StereoPair
-from ..vigor_core.files import file_name_for
+from ..vigor_core.reward.status import UnmeasurableError
+from ..vigor_core.util.errors import VigorError
+from ..vigor_core.util.files import file_name_for
 from .candidates import StoreWire, store_input
 from .host import api
 from .host.api import io

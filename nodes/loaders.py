@@ -4,24 +4,24 @@ from dataclasses import replace
 from typing import Any
 
 from ..vigor_core.geometry.cotracker import CoTracker, load_cotracker
-from ..vigor_core.geometry.downloads import (
+from ..vigor_core.geometry.flow import FlowTracker
+from ..vigor_core.geometry.subjects.finder import check_transformers, load_subject_finder
+from ..vigor_core.geometry.vggt import VggtBackend, load_vggt
+from ..vigor_core.models.downloads import (
     COTRACKER_RELEASES,
     DETR_RELEASES,
     LPIPS_RELEASES,
     SAM2_RELEASES,
     VGGT_RELEASES,
 )
-from ..vigor_core.geometry.flow import FlowTracker
-from ..vigor_core.geometry.subjects.finder import check_transformers, load_subject_finder
-from ..vigor_core.geometry.vggt import load_vggt
-from ..vigor_core.packages import require
 from ..vigor_core.reward.perceptual import load_lpips
 from ..vigor_core.search.checkpoints import BLOCKS, Kind
+from ..vigor_core.util.packages import check_installed
 from .host import api
 from .host.api import io
 from .host.causal_loading import load_causal_forcing
 from .host.folders import ModelFolder
-from .host.memory import compute_device, managed
+from .host.memory import compute_device, compute_dtype, managed
 
 CATEGORY = "VIGOR/loaders"
 VGGT = ModelFolder("vggt", VGGT_RELEASES)
@@ -44,13 +44,13 @@ class LoadVggt(io.ComfyNode):
             inputs=[
                 io.Combo.Input("model_name", VGGT.choices(), tooltip="A file in models/vggt, or a download into it.")
             ],
-            outputs=[api.Vggt.Output("vggt", tooltip="For a Reward Model's geometry_model input.")],
+            outputs=[api.Backend.Output("vggt", tooltip="For a Reward Model's geometry_model input.")],
         )
 
     @classmethod
     def execute(cls, model_name: str) -> Any:
-        require("vggt.models.aggregator")  # Before a download of 5 GB, not after it.
-        return io.NodeOutput(managed(load_vggt(VGGT.path(model_name), compute_device())))
+        check_installed("vggt")  # Before a download of 5 GB, not after it.
+        return io.NodeOutput(VggtBackend(managed(load_vggt(VGGT.path(model_name), compute_device(), compute_dtype()))))
 
 
 class LoadTracker(io.ComfyNode):
@@ -118,7 +118,7 @@ class LoadLpips(io.ComfyNode):
 
     @classmethod
     def execute(cls, model_name: str) -> Any:
-        require("lpips")
+        check_installed("lpips")
         return io.NodeOutput(managed(load_lpips(LPIPS.path(model_name), compute_device())))
 
 

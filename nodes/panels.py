@@ -6,7 +6,7 @@ from typing import Any
 
 from ..vigor_core.drawing.overlays import WORST_ERROR, WORST_SET_ERROR
 from ..vigor_core.drawing.sheets import KINDS, sheets
-from ..vigor_core.reward.pointwise import Inspection
+from ..vigor_core.reward.protocol import Inspection
 from ..vigor_core.reward.score import Score
 from ..vigor_core.search.beam import Beam, Candidate
 from .host.api import io

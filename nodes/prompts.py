@@ -4,10 +4,11 @@ import hashlib
 import json
 from typing import Any
 
-from ..vigor_core.errors import VigorError
-from ..vigor_core.files import write_whole
 from ..vigor_core.preference.compose import CONTENTS, SETTINGS, Content, Setting, compose_prompts
-from ..vigor_core.preference.prompts import MOST_PROMPTS, Prompt, read_prompts
+from ..vigor_core.preference.prompts import MOST_PROMPTS, read_prompts
+from ..vigor_core.store.entries import Prompt
+from ..vigor_core.util.errors import VigorError
+from ..vigor_core.util.files import atomic_write
 from .host import api
 from .host.api import io
 from .host.folders import PLACES, numbered_output, within
@@ -116,9 +117,9 @@ class SavePrompts(io.ComfyNode):
             if images and text.strip():
                 png = as_png(images[index])
                 record["image"] = f"images/{hashlib.sha256(png).hexdigest()[:16]}.png"
-                write_whole(path.parent / record["image"], png)
+                atomic_write(path.parent / record["image"], png)
             lines.append(json.dumps(record, ensure_ascii=False))
-        write_whole(path, "\n".join([*lines, ""]).encode())
+        atomic_write(path, "\n".join([*lines, ""]).encode())
         return _shown(read_prompts(path), f"Saved as {path.name}. ")
 
 

@@ -8,10 +8,10 @@ from typing import Any
 import comfy.model_management
 import numpy as np
 
-from ..vigor_core.evaluation.reconstruction import FRAMES, TYPICAL_DEPTH, Reconstruction, reconstruct_from_depth
-from ..vigor_core.evaluation.scene_files import point_cloud_ply, write_colmap
-from ..vigor_core.evaluation.sfm import reconstruct
-from ..vigor_core.evaluation.splats import STEPS, cuda_rasteriser, train_splats
+from ..vigor_core.reconstruction.files import point_cloud_ply, write_colmap
+from ..vigor_core.reconstruction.scene import FRAMES, TYPICAL_DEPTH, Reconstruction, reconstruct_from_depth
+from ..vigor_core.reconstruction.sfm import reconstruct
+from ..vigor_core.reconstruction.splats import STEPS, cuda_rasteriser, train_splats
 from .host import api
 from .host.api import Types, io
 from .host.folders import folder_of, numbered_output, scratch_folder

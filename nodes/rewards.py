@@ -1,20 +1,23 @@
 """VIGOR/rewards: recipes that turn a clip into a score."""
 
+from dataclasses import replace
 from typing import Any
 
-from ..vigor_core.errors import VigorError
+from comfy.model_patcher import ModelPatcher
+
 from ..vigor_core.geometry.classic import ClassicBackend
+from ..vigor_core.geometry.functions import as_backend
 from ..vigor_core.geometry.moves import CAMERA_MOVES
-from ..vigor_core.geometry.networks import Network
 from ..vigor_core.geometry.subjects import SubjectFinder
 from ..vigor_core.geometry.types import Backend, Tracker
-from ..vigor_core.geometry.vggt import VggtBackend
+from ..vigor_core.models.networks import Network
 from ..vigor_core.reward.epipolar import EpipolarReward
 from ..vigor_core.reward.models import BlendedReward
 from ..vigor_core.reward.pixel import PixelReward
 from ..vigor_core.reward.pointwise import PRESETS, PointwiseReward, Preset
 from ..vigor_core.reward.rules import RANKINGS, Ranking
 from ..vigor_core.reward.sampling import Sampling
+from ..vigor_core.util.errors import VigorError
 from .host import api
 from .host.api import io
 from .host.depth_anything import DepthAnythingBackend
@@ -28,15 +31,17 @@ def _output() -> list[Any]:
 
 
 def geometry_input(optional: bool, tooltip: str) -> Any:
-    return io.MultiType.Input("geometry_model", [api.Vggt, api.DepthAnything], optional=optional, tooltip=tooltip)
+    return io.MultiType.Input("geometry_model", [api.Backend, api.DepthAnything], optional=optional, tooltip=tooltip)
 
 
 def backend_of(model: Any, attention_layer: int = 0) -> Backend:
-    if isinstance(model, Network):
-        return VggtBackend(model, attention_layer)
-    if attention_layer:
+    """From what is on a geometry_model wire: nothing, a back end, or ComfyUI's own Depth Anything 3."""
+    if isinstance(model, ModelPatcher):
+        model = DepthAnythingBackend(model)
+    backend: Any = ClassicBackend() if model is None else as_backend(model)
+    if attention_layer and not hasattr(backend, "attention_layer"):
         raise VigorError("Only VGGT has attention layers. Connect Load VGGT, or set attention_layer to 0.")
-    return ClassicBackend() if model is None else DepthAnythingBackend(model)
+    return replace(backend, attention_layer=attention_layer) if attention_layer else backend
 
 
 class RewardModelNode(io.ComfyNode):

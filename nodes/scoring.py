@@ -4,13 +4,12 @@ from typing import Any
 
 import torch
 
-from ..vigor_core.errors import ClipError, VigorError
-from ..vigor_core.progress import Progress
-from ..vigor_core.reward.batch import for_each_clip, threads_for
-from ..vigor_core.reward.models import as_reward_model, inspect
-from ..vigor_core.reward.pointwise import Inspection
+from ..vigor_core.reward.models import as_reward_model
 from ..vigor_core.reward.score import Score, doubt, ranking
-from ..vigor_core.seeds import candidate_seeds
+from ..vigor_core.util.errors import ClipError, VigorError
+from ..vigor_core.util.progress import Progress
+from ..vigor_core.util.seeds import candidate_seeds
+from ..vigor_core.util.threads import map_in_threads
 from ..vigor_core.video.clip import Clip
 from .host import api
 from .host.api import io
@@ -38,7 +37,7 @@ class ScoreClip(io.ComfyNode):
     @classmethod
     def execute(cls, clip: Any, reward_model: Any = None, mask: torch.Tensor | None = None) -> Any:
         source = as_clip(clip, mask)
-        return scored(source.name, inspect(as_reward_model(reward_model), source, progress_bar()))
+        return scored(source.name, as_reward_model(reward_model).inspect(source, progress_bar()))
 
 
 class RankClips(io.ComfyNode):
@@ -82,14 +81,11 @@ class RankClips(io.ComfyNode):
         model, sources = as_reward_model(models[0]), as_clips(clips, mask)
 
         def work(clip: Clip, progress: Progress) -> tuple[Score, dict[str, Any]]:
-            try:
-                found = inspect(model, clip, progress)
-            except ClipError as error:  # One broken take must not cost the others.
-                found = Inspection(Score.unreadable(model.name, error))
+            found = model.inspect_or_report(clip, progress)  # One broken take must not cost the others.
             return found.score, score_panel(clip.name, found)
 
-        scores, panels = zip(*for_each_clip(work, sources, threads_for(model), progress_bar()), strict=True)
-        if all(score.message for score in scores):
+        scores, panels = zip(*map_in_threads(work, sources, model.threads, progress_bar()), strict=True)
+        if all(score.status == "unreadable" for score in scores):
             raise ClipError(scores[0].message)
         order = ranking(scores)
         lines = [f"{place}. {sources[i].name}: {scores[i].summary()}" for place, i in enumerate(order, 1)]

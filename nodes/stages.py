@@ -9,14 +9,14 @@ import numpy as np
 import torch
 
 from ..vigor_core.drawing.overlays import error_overlay, heatmap_overlay, points_overlay
-from ..vigor_core.errors import VigorError
-from ..vigor_core.geometry.networks import to_numpy
 from ..vigor_core.geometry.types import Geometry, Points, Tracker, Tracks
-from ..vigor_core.progress import in_turn
+from ..vigor_core.models.networks import to_numpy
 from ..vigor_core.reward.export import point_error_file
 from ..vigor_core.reward.models import as_reward_model
 from ..vigor_core.reward.pointwise import PointwiseReward
 from ..vigor_core.reward.reprojection import Reprojection, reproject
+from ..vigor_core.util.errors import VigorError
+from ..vigor_core.util.progress import with_progress
 from .host import api
 from .host.api import io, ui
 from .host.folders import folder_of, numbered_output
@@ -67,14 +67,14 @@ class EstimateGeometry(io.ComfyNode):
     @classmethod
     def execute(cls, clip: Any, reward_model: Any = None, mask: torch.Tensor | None = None) -> Any:
         model, source = as_reward_model(reward_model), as_clip(clip, mask)
-        if not isinstance(model, PointwiseReward):
+        if not isinstance(model, PointwiseReward):  # These nodes are that one class's methods.
             raise VigorError("Only a Reward Model node has stages. Connect one, or use Score Clip.")
         progress, windows = progress_bar(), []
         for window, _ in model.windows(source, lambda done: progress(0.0)):
             windows.append(window)
             if len(windows) > MOST_WINDOWS:
                 raise VigorError("The stage nodes take clips of up to 1,800 frames. Trim it, or use Score Clip.")
-        geometries = (model.estimate(window, step).off_device() for window, step in in_turn(windows, progress))
+        geometries = (model.estimate(window, step).off_device() for window, step in with_progress(windows, progress))
         return io.NodeOutput(Stages(source.name, model, tuple(geometries)))
 
 
@@ -160,7 +160,7 @@ class TrackPoints(io.ComfyNode):
     def execute(cls, points: Stages, tracker: Tracker | None = None) -> Any:
         model = points.model if tracker is None else replace(points.model, tracker=tracker)
         windows = list(zip(points.geometries, points.points, strict=True))
-        tracks = tuple(model.track(*window, step) for window, step in in_turn(windows, progress_bar()))
+        tracks = tuple(model.track(*window, step) for window, step in with_progress(windows, progress_bar()))
         return io.NodeOutput(replace(points, model=model, tracks=tracks))
 
 
@@ -183,7 +183,7 @@ class ReprojectionError(io.ComfyNode):
     @classmethod
     def execute(cls, tracks: Stages) -> Any:
         reprojections = list(tracks.reprojections())
-        overlays = [error_overlay(window) for window, _ in in_turn(reprojections, progress_bar())]
+        overlays = [error_overlay(window) for window, _ in with_progress(reprojections, progress_bar())]
         return scored(tracks.name, tracks.model.conclude(reprojections), as_images(np.concatenate(overlays)))
 
 

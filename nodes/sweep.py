@@ -1,20 +1,17 @@
 """Search Sweep: the paper's Fig. 4."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import torch
 
 from ..vigor_core.evaluation.sets import set_of_origin
-from ..vigor_core.preference.filling import fill_store
-from ..vigor_core.preference.prompts import Prompt
-from ..vigor_core.preference.store import Generated
-from ..vigor_core.progress import in_turn
 from ..vigor_core.reward.models import as_reward_model
-from ..vigor_core.search import steps
-from ..vigor_core.search.budgets import Plan, plans
+from ..vigor_core.search.budgets import plans
+from ..vigor_core.search.generator import Block
 from ..vigor_core.search.scoring import Scorer
+from ..vigor_core.search.sweep import sweep
+from ..vigor_core.store.entries import Generated, Prompt
 from .candidates import StoreWire, store_input
 from .evaluation import CATEGORY
 from .host import api
@@ -22,7 +19,7 @@ from .host.api import io
 from .host.causal_wan import CausalWan
 from .host.generation import SamplerInputs, generated
 from .host.progress import progress_bar, time_left
-from .host.provenance import origin_of, recipe_of
+from .host.provenance import origin_of, recipe_of, stored_origin
 from .host.search_cache import CACHE
 from .host.videos import as_video
 from .host.wan_generator import WanGenerator
@@ -79,39 +76,24 @@ class SearchSweep(io.ComfyNode):
         first_sigmas: torch.Tensor | None = None,
         reward_model: Any = None,
     ) -> Any:
-        reward = as_reward_model(reward_model)
-
-        def prepare(plan: Plan, prompt: Prompt) -> Callable[[int], Generated]:
+        def prepare(prompt: Prompt) -> tuple[WanGenerator, Callable[[Block], Generated]]:
             shot = SamplerInputs.of(prompt, model, clip, vae, None, latent)
             wan = CausalWan.of(shot.model, shot.positive, sigmas, first_sigmas, shot.latent, block_size)
             generator = WanGenerator(wan, vae, scoring_vae or vae)
 
-            def search(seed: int) -> Generated:
-                beam, bar = steps.start(generator, seed), progress_bar()
-                with CACHE.cleared_on_failure():
-                    if plan.method:
-                        beam = steps.search(
-                            beam, Scorer(reward, window), plan.method, plan.paths, plan.children, progress=bar
-                        )
-                    tip = steps.finish(beam, bar).paths[0].tip
-                    assert tip is not None
-                    samples, images = generator.result(tip)
+            def decode(tip: Block) -> Generated:
+                samples, images = generator.result(tip)
                 return generated(as_video(images, fps), model, {"samples": samples}, shot.positive)
 
-            return search
+            return generator, decode
 
-        sets, lines = [], []
-        wires = "model", "clip", "vae", "sigmas", "latent", "first_sigmas"
-        for plan, step in in_turn(plans(methods, budgets), time_left(cls.hidden.unique_id)):
-            steering = (reward.name, window, recipe_of(cls.hidden, model, ["scoring_vae"])) if plan.method else ()
-            recipe = recipe_of(cls.hidden, model, wires, block_size, float(fps), plan.label, *steering)
-            details = {
-                "series": plan.method or "",
-                "budget": plan.budget,
-                "chosen_by": reward.name if plan.method else "",
-            }
-            origin = origin_of(model, plan.label, recipe, **details)
-            tally = fill_store(store.store, prompts, [first_seed], origin, partial(prepare, plan), reward, step)
-            sets.append(set_of_origin(store.store, prompts, [first_seed], origin))
-            lines.append(f"{plan.label}: {tally}")
-        return io.NodeOutput(sets, ui={"vigor_text": lines})
+        wires = "model", "clip", "vae", "sigmas", "latent", "first_sigmas", "scoring_vae"
+        recipe = recipe_of(cls.hidden, model, wires, block_size, float(fps))
+        origin = stored_origin(store.store, model, origin_of(model, "", recipe))
+        scorer, bars = Scorer(as_reward_model(reward_model), window), (time_left(cls.hidden.unique_id), progress_bar())
+        with CACHE.cleared_on_failure():
+            done = list(
+                sweep(store.store, prompts, plans(methods, budgets), first_seed, scorer, origin, prepare, *bars)
+            )
+        sets = [set_of_origin(store.store, prompts, [first_seed], each) for each, _ in done]
+        return io.NodeOutput(sets, ui={"vigor_text": [f"{each.label}: {tally}" for each, tally in done]})

@@ -6,12 +6,11 @@ from typing import Any
 import torch
 from aiohttp import web
 
-from ..vigor_core.errors import VigorError
-from ..vigor_core.files import file_name_for
-from ..vigor_core.preference.takes import Leaderboard, Take, Takes
 from ..vigor_core.reward.models import as_reward_model
-from ..vigor_core.reward.rules import supersedes
-from ..vigor_core.reward.score import Score, doubt
+from ..vigor_core.reward.score import doubt
+from ..vigor_core.store.takes import Leaderboard, Take, Takes
+from ..vigor_core.util.errors import VigorError
+from ..vigor_core.util.files import file_name_for
 from .host.api import io
 from .host.folders import folder_of, view_of
 from .host.progress import progress_bar
@@ -26,21 +25,21 @@ def _takes(shot: str) -> Takes:
 
 
 def _panel(shot: str, board: Leaderboard) -> dict[str, Any]:
-    scores = [
-        Score.from_dict(take.score) if take.score and take.score["model"] == board.model else None
-        for take in board.takes
-    ]
-
-    def row(take: Take, score: Score | None) -> dict[str, Any]:
+    def row(take: Take) -> dict[str, Any]:
         return {
             "id": take.id,
             "seed": None if take.seed is None else str(take.seed),  # A browser would round a 64-bit number.
             "video": view_of("output", take.video),
-            **(headline(score) if score else {}),
+            **(headline(board.scores[take.id]) if take.id in board.scores else {}),
         }
 
-    rows, unsure = list(map(row, board.takes, scores)), doubt([score for score in scores if score])
-    return {"shot": shot, "model": board.model, "choice": board.choice, "takes": rows, "doubt": unsure}
+    return {
+        "shot": shot,
+        "model": board.ranking and board.ranking.model,
+        "choice": board.choice,
+        "takes": list(map(row, board.takes)),
+        "doubt": doubt(list(board.scores.values())),
+    }
 
 
 class KeepBest(io.ComfyNode):
@@ -88,25 +87,19 @@ class KeepBest(io.ComfyNode):
         reward_model: Any = None,
         mask: torch.Tensor | None = None,
     ) -> Any:
-        takes, model, added = _takes(shot), as_reward_model(reward_model), None
+        takes, model = _takes(shot), as_reward_model(reward_model)
         if clip is not None:
             video = as_video(clip, fps) if isinstance(clip, torch.Tensor) else clip
-            added = takes.add(lambda path: save_mp4(video, path, cls.hidden), seed, mask)
-        board = takes.leaderboard()
-        if not board.takes:
-            raise VigorError(f"The shot '{shot}' has no takes yet. Connect a clip, or check the name.")
+            score = takes.add(lambda path: save_mp4(video, path, cls.hidden), seed, mask).score(model, progress_bar())
+            if score.status == "unreadable":
+                raise VigorError(f"{score.message} The take itself is kept.")
         # A node that only fetches the best take must not rank the shot anew with the classic model.
-        outdated = board.best is None or board.best.score is None or supersedes(model.name, board.model or "")
-        if clip is not None or reward_model is not None or outdated:
-            takes.score(model, progress_bar())
-            board = takes.leaderboard()
-        for take in board.takes:
-            if added and take.id == added.id and take.score and take.score["message"]:
-                raise VigorError(f"{take.score['message']} The take itself is kept.")
-        best = board.best
-        if best is None or best.score is None:
-            raise VigorError(f"The takes of '{shot}' were removed while they were scored. Run it again.")
-        outputs = video_at(best.video), -1 if best.seed is None else best.seed, best.score["reward"]
+        if clip is not None or reward_model is not None or not takes.leaderboard().is_settled_without(model):
+            takes.rank_by(model, progress_bar())
+        board = takes.leaderboard()
+        if (best := board.best) is None or best.id not in board.scores:
+            raise VigorError(f"The shot '{shot}' has no takes yet. Connect a video, or check the name.")
+        outputs = video_at(best.video), -1 if best.seed is None else best.seed, board.scores[best.id].reward
         return io.NodeOutput(*outputs, ui={"vigor_takes": [_panel(shot, board)]})
 
 

@@ -8,7 +8,7 @@ from hypothesis import settings
 from support.browser import chromium
 from support.comfyui import Server
 from vigor_core import Clip, Fault, PointwiseReward, Scene, Shot, VigorError
-from vigor_core.geometry.downloads import DETR_RELEASES, SAM2_RELEASES
+from vigor_core.models.downloads import DETR_RELEASES, SAM2_RELEASES
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")

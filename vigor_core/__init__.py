@@ -1,59 +1,75 @@
 """VIGOR: measure how geometrically consistent a video is.
 
-Names are imported on first use, so that the classic back end never waits for torch.
+The names that need torch are imported on first use, so that the classic back end never waits for it.
 """
 
 from typing import Any
 
-from .packages import require
+from .drawing.report_page import write_report
+from .evaluation.report import evaluate
+from .evaluation.sets import ClipSet, best_of_n, sets_at
+from .geometry.classic import ClassicBackend
+from .geometry.flow import FlowTracker
+from .preference.pairs import PairRules, Pairs, build_pairs
+from .reconstruction.files import write_colmap
+from .reconstruction.scene import reconstruct_from_depth
+from .reconstruction.sfm import reconstruct
+from .reward.epipolar import EpipolarReward
+from .reward.models import BlendedReward, FunctionReward
+from .reward.pointwise import PointwiseReward
+from .reward.protocol import RewardModel, score_clips
+from .reward.sampling import Sampling
+from .reward.score import Score, doubt, ranking
+from .store.candidates import CandidateStore
+from .store.filling import rescore_store
+from .synthetic.faults import Fault
+from .synthetic.scene import Scene
+from .synthetic.shots import Shot
+from .training.settings import TrainingSettings
+from .util.errors import VigorError
+from .util.packages import VERSION, optional_imports
+from .video.clip import Clip
 
-__version__ = "0.3.0"
-
-_HOMES = {
-    "BlendedReward": "reward.models",
-    "CandidateStore": "preference.store",
-    "ClassicBackend": "geometry.classic",
-    "Clip": "video.clip",
-    "ClipSet": "evaluation.sets",
-    "CoTracker": "geometry.cotracker",
-    "EpipolarReward": "reward.epipolar",
-    "Fault": "video.faults",
-    "FlowTracker": "geometry.flow",
-    "FunctionReward": "reward.models",
-    "PairRules": "preference.pairs",
-    "Pairs": "preference.pairs",
-    "PixelReward": "reward.pixel",
-    "PointwiseReward": "reward.pointwise",
-    "Sampling": "reward.sampling",
-    "Scene": "video.scene",
-    "Score": "reward.score",
-    "Shot": "video.shots",
-    "TrainingSettings": "training.settings",
-    "VggtBackend": "geometry.vggt",
-    "VigorError": "errors",
-    "best_of_n": "evaluation.sets",
-    "build_pairs": "preference.pairs",
-    "doubt": "reward.score",
-    "evaluate": "evaluation.report",
-    "import_gb3dv": "preference.gb3dv",
-    "load_cotracker": "geometry.cotracker",
-    "load_lpips": "reward.perceptual",
-    "load_subject_finder": "geometry.subjects.finder",
-    "load_vggt": "geometry.vggt",
-    "ranking": "reward.score",
-    "reconstruct": "evaluation.sfm",
-    "reconstruct_from_depth": "evaluation.reconstruction",
-    "rescore_store": "preference.filling",
-    "score_clips": "reward.batch",
-    "sets_at": "evaluation.sets",
-    "train_lora": "training.run",
-    "write_colmap": "evaluation.scene_files",
-    "write_report": "drawing.report_page",
-}
-__all__ = list(_HOMES)
+__version__ = VERSION
+__all__ = [
+    "BlendedReward", "CandidateStore", "ClassicBackend", "Clip", "ClipSet", "CoTracker", "EpipolarReward", "Fault",
+    "FlowTracker", "FunctionReward", "PairRules", "Pairs", "PixelReward", "PointwiseReward", "RewardModel", "Sampling",
+    "Scene", "Score", "Shot", "TrainingSettings", "VggtBackend", "VigorError", "best_of_n", "build_pairs", "doubt",
+    "evaluate", "import_gb3dv", "load_cotracker", "load_lpips", "load_subject_finder", "load_vggt", "ranking",
+    "reconstruct", "reconstruct_from_depth", "rescore_store", "score_clips", "sets_at", "train_lora", "write_colmap",
+    "write_report",
+]  # fmt: skip
 
 
+@optional_imports()
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(require(f"{__name__}.{_HOMES[name]}"), name)
+    match name:
+        case "CoTracker" | "load_cotracker":
+            from .geometry import cotracker
+
+            return getattr(cotracker, name)
+        case "VggtBackend" | "load_vggt":
+            from .geometry import vggt
+
+            return getattr(vggt, name)
+        case "load_subject_finder":
+            from .geometry.subjects.finder import load_subject_finder
+
+            return load_subject_finder
+        case "PixelReward":
+            from .reward.pixel import PixelReward
+
+            return PixelReward
+        case "load_lpips":
+            from .reward.perceptual import load_lpips
+
+            return load_lpips
+        case "import_gb3dv":
+            from .preference.gb3dv import import_gb3dv
+
+            return import_gb3dv
+        case "train_lora":
+            from .training.run import train_lora
+
+            return train_lora
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -4,7 +4,7 @@ from comfy_api.latest import ComfyExtension, Input, InputImpl, Types, io, ui
 
 __all__ = ["ComfyExtension", "Input", "InputImpl", "Types", "io", "ui"]
 
-Vggt = io.Custom("VIGOR_VGGT")
+Backend = io.Custom("VIGOR_BACKEND")
 DepthAnything = io.Custom("DA3_MODEL")
 Lpips = io.Custom("VIGOR_LPIPS")
 Tracker = io.Custom("VIGOR_TRACKER")

@@ -6,9 +6,9 @@ from typing import Any
 
 import comfy.sd
 
-from ...vigor_core.errors import ModelError
-from ...vigor_core.geometry.networks import check_fit
+from ...vigor_core.models.networks import check_fit
 from ...vigor_core.search.checkpoints import Kind, causal_forcing_weights
+from ...vigor_core.util.errors import ModelError
 
 
 def load_causal_forcing(path: Path, kind: Kind, disable_dynamic: bool = False) -> Any:

@@ -6,9 +6,9 @@ from typing import Any
 import comfy.sample
 import torch
 
-from ...vigor_core.errors import ModelError, VigorError
-from ...vigor_core.progress import Progress, in_turn
 from ...vigor_core.search.generator import Block, Layout
+from ...vigor_core.util.errors import ModelError, VigorError
+from ...vigor_core.util.progress import Progress, with_progress
 from .search_cache import CACHE, KvBuffer, offloaded
 
 
@@ -116,7 +116,7 @@ class CausalWan:
         self.patcher.pre_run()
         try:
             buffer = self._hold(parent, progress)
-            for step, _ in in_turn(range(len(sigmas) - 1), progress):
+            for step, _ in with_progress(range(len(sigmas) - 1), progress):
                 x = self._denoise(buffer, x, sigmas[step], first)
                 if step < len(sigmas) - 2:
                     torch.manual_seed((seed + 1000 * index + step) % 2**64)

@@ -1,6 +1,7 @@
 """ComfyUI's own Depth Anything 3 as a back end."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,14 @@ import comfy.model_management
 import numpy as np
 import torch
 
-from ...vigor_core.errors import ModelError
 from ...vigor_core.geometry.cameras import Cameras
 from ...vigor_core.geometry.flow import FlowTracker
-from ...vigor_core.geometry.networks import to_numpy
 from ...vigor_core.geometry.texture import texture_heatmaps
 from ...vigor_core.geometry.types import DepthMaps, Geometry, Tracker
-from ...vigor_core.progress import Progress
+from ...vigor_core.models.networks import to_numpy
+from ...vigor_core.util.errors import ModelError
+from ...vigor_core.util.fingerprints import fingerprint_of
+from ...vigor_core.util.progress import Progress
 from ...vigor_core.video.windows import Window
 from .videos import as_images
 
@@ -30,6 +32,7 @@ class DepthAnythingBackend:
     patch: int = 8
     tolerance: float = 4.0
     """VGGT's, since its depth is also predicted and not fitted. Not calibrated on real weights."""
+    has_depth_maps: bool = True
 
     def __post_init__(self) -> None:
         if getattr(self.patcher.model.diffusion_model, "cam_dec", None) is None:
@@ -39,6 +42,10 @@ class DepthAnythingBackend:
     def name(self) -> str:
         _, (path, *_) = self.patcher.cached_patcher_init[:2]
         return f"depth anything 3 ({Path(path).name})"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint_of(self.patcher.model.diffusion_model.state_dict())
 
     def estimate(self, window: Window, progress: Progress) -> Geometry:
         from comfy.ldm.depth_anything_3.preprocess import preprocess_image

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import folder_paths
 
-from ...vigor_core.errors import ModelError, VigorError
-from ...vigor_core.geometry.downloads import WEIGHT_SUFFIXES, Release
+from ...vigor_core.models.downloads import WEIGHT_SUFFIXES, Release
+from ...vigor_core.util.errors import ModelError, VigorError
 from .progress import progress_bar
 
 PLACES = ("input", "output")

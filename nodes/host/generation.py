@@ -9,9 +9,8 @@ import numpy as np
 import torch
 from PIL import Image, ImageOps
 
-from ...vigor_core.errors import VigorError
-from ...vigor_core.preference.prompts import Prompt
-from ...vigor_core.preference.store import Generated
+from ...vigor_core.store.entries import Generated, Prompt
+from ...vigor_core.util.errors import VigorError
 from .videos import as_images, as_video, save_mp4
 
 

@@ -6,11 +6,18 @@ import comfy.model_management as management
 import comfy.model_patcher
 import torch
 
-from ...vigor_core.geometry.networks import Network
+from ...vigor_core.models.networks import Network
 
 
 def compute_device() -> torch.device:
     return torch.device(management.get_torch_device())
+
+
+def compute_dtype() -> torch.dtype:
+    """What ComfyUI would compute in on its device. It knows the cards on which a 16-bit type is slow or wrong."""
+    if management.should_use_bf16(compute_device()):
+        return torch.bfloat16
+    return torch.float16 if management.should_use_fp16(compute_device()) else torch.float32
 
 
 def managed(network: Network) -> Network:

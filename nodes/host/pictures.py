@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from comfy_execution.utils import get_executing_context
 
-from ...vigor_core.files import write_whole
+from ...vigor_core.util.files import atomic_write
 from .folders import scratch_folder, view_of
 
 View = dict[str, str]
@@ -20,7 +20,7 @@ _shown: dict[str, dict[str, set[str]]] = defaultdict(dict)
 def temporary_picture(data: bytes) -> View:
     path = scratch_folder() / f"{hashlib.sha256(data).hexdigest()[:20]}.jpg"
     if not path.exists():
-        write_whole(path, data)
+        atomic_write(path, data)
     _written.add(path.name)
     return view_of("temp", path)
 

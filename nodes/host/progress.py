@@ -9,7 +9,7 @@ import comfy.model_management
 import comfy.utils
 from server import PromptServer
 
-from ...vigor_core.progress import Progress
+from ...vigor_core.util.progress import Progress
 
 _STEPS = 1000
 
@@ -30,6 +30,11 @@ def tell_page(event: str, data: dict[str, Any]) -> None:
     PromptServer.instance.send_sync(event, data, PromptServer.instance.client_id)
 
 
+def show_text(node_id: str, text: str) -> None:
+    """ComfyUI's own line of text on a running node."""
+    PromptServer.instance.send_progress_text(text, node_id, PromptServer.instance.client_id)
+
+
 def time_left(node_id: str) -> Progress:
     """For long jobs: also a line of text on the node, since each sampler inside draws its own bar over ours."""
     bar, last = progress_bar(), 0.0
@@ -46,6 +51,6 @@ def time_left(node_id: str) -> Progress:
         left = (
             f", {timedelta(seconds=round((now - then) / (done - before) * (1 - done)))} left" if done > before else ""
         )
-        tell_page("vigor.text", {"node": node_id, "text": f"{done:.0%} done{left}"})
+        show_text(node_id, f"{done:.0%} done{left}")
 
     return report

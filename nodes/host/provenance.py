@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
-import torch
-
-from ...vigor_core.files import short_hash
-from ...vigor_core.preference.store import Origin
+from ...vigor_core.store.candidates import CandidateStore
+from ...vigor_core.store.entries import Origin
 from ...vigor_core.training.model_files import refusal, trainable_wan
+from ...vigor_core.util.files import file_hash, short_hash
+from ...vigor_core.util.fingerprints import fingerprint_of
+
+_WEIGHTS: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 def model_file(model: Any) -> Path | None:
@@ -48,15 +51,21 @@ def recipe_of(hidden: Any, model: Any, inputs: Iterable[str], *more: object) -> 
         return short_hash(found["class_type"], {name: value(given) for name, given in found["inputs"].items()})
 
     own = graph.get_node(hidden.unique_id)["inputs"]
-    return short_hash({name: value(own.get(name)) for name in inputs}, _patch_samples(model), *more)
+    return short_hash({name: value(own.get(name)) for name in inputs}, _patches_fingerprint(model), *more)
 
 
-def _patch_samples(model: Any) -> list[Any]:
-    """A few of each LoRA's numbers, since a file can be trained again under the same name."""
-    return [
-        tensor.flatten()[:4].float().tolist()
-        for key in sorted(model.patches, key=str)[:4]
-        for patch in model.patches[key]
-        for tensor in getattr(patch[1], "weights", ())
-        if isinstance(tensor, torch.Tensor)
-    ]
+def _patches_fingerprint(model: Any) -> str | list[str]:
+    """Of all the LoRAs' weights, since a file can be trained again under the same name."""
+    patches = {
+        str(key): [getattr(patch[1], "weights", patch[1]) for patch in own] for key, own in model.patches.items()
+    }
+    return fingerprint_of(sorted(patches.items())) if patches else []  # Stored recipes have [] for no LoRA.
+
+
+def stored_origin(store: CandidateStore, model: Any, origin: Origin) -> Origin:
+    """The origin under which the store keeps this model's clips. Its file is read once for each loading."""
+    if (file := model_file(model)) is None:
+        return origin
+    if model.model not in _WEIGHTS:
+        _WEIGHTS[model.model] = file_hash(file)
+    return store.for_weights(origin, _WEIGHTS[model.model])

@@ -9,7 +9,7 @@ import torch
 from comfy.ldm.wan.vae import WanVAE, count_cache_layers
 from comfy.taesd.taehv import TAEHV, MemBlock
 
-from ...vigor_core.errors import ModelError
+from ...vigor_core.util.errors import ModelError
 
 State = list[Any]
 

@@ -12,8 +12,8 @@ import torch
 from comfy.cli_args import args
 from PIL import Image
 
-from ...vigor_core.errors import VigorError
-from ...vigor_core.files import short_hash
+from ...vigor_core.util.errors import VigorError
+from ...vigor_core.util.files import short_hash
 from ...vigor_core.video.clip import Clip
 from ...vigor_core.video.encode import content_hash
 from ...vigor_core.video.paths import VIDEO_SUFFIXES

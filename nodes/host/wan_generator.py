@@ -7,9 +7,9 @@ from typing import Any
 import comfy.model_management as management
 import torch
 
-from ...vigor_core.errors import VigorError
-from ...vigor_core.progress import Progress, in_turn
 from ...vigor_core.search.generator import Block, Layout
+from ...vigor_core.util.errors import VigorError
+from ...vigor_core.util.progress import Progress, with_progress
 from ...vigor_core.video.clip import Frame, working_frames
 from . import streaming
 from .causal_wan import CausalWan
@@ -89,9 +89,9 @@ class WanGenerator:
         management.load_models_gpu(
             [self.scoring_vae.patcher], memory_required=self._working_bytes, force_full_load=True
         )
-        for block, step in in_turn(todo[::-1], progress):
+        for block, step in with_progress(todo[::-1], progress):
             parts = []
-            for latent, _ in in_turn(self._latent(block).split(1, dim=2), step):
+            for latent, _ in with_progress(self._latent(block).split(1, dim=2), step):
                 part, state = streaming.decode_next(self.scoring_vae, latent, state)
                 parts.append(offloaded(part))
             pixels = torch.cat(parts)

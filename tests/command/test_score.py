@@ -10,6 +10,7 @@ from PIL import Image
 from safetensors.torch import save_file
 
 from support.networks import tiny_vggt
+from vigor_core import PointwiseReward
 from vigor_core.command import main
 from vigor_core.video.encode import write_video
 
@@ -75,6 +76,30 @@ def test_the_cache_is_not_used_for_an_edited_reward(clips, tmp_path, capsys):
     assert [line.get("reward") for line in lines(capsys)] == [None, 0.25, None, 0.5, 0.25]
 
 
+def test_the_cache_makes_again_whatever_is_missing_damaged_or_another_clips(clips, tmp_path, capsys, monkeypatch):
+    (tmp_path / "c sound.mp4").write_bytes((clips / "a warped.mp4").read_bytes())
+    sound, warped, out = clips / "c sound.mp4", tmp_path / "c sound.mp4", tmp_path / "out"
+    scored, real = [], PointwiseReward.inspect
+    monkeypatch.setattr(PointwiseReward, "inspect", lambda *given: scored.append(given[1].source) or real(*given))
+
+    def run(*paths):
+        scored.clear()
+        assert main(["score", *map(str, paths), f"--cache={tmp_path}/c", f"--pictures={out}", f"--points={out}"]) == 0
+        return {file.name: file.read_bytes() for file in out.iterdir()}
+
+    first = run(sound)
+    assert (run(sound), scored) == (first, [])
+    for file in (out / "c sound.errors.jpg", out / "c sound.points.csv"):
+        file.unlink()
+        assert (run(sound), scored) == (first, [sound])
+    for file in (tmp_path / "c").rglob("*.json"):
+        file.write_text("{")
+    assert run(sound) == first
+    both = run(warped, sound)
+    assert both["c sound.2.points.csv"] == first["c sound.points.csv"] != both["c sound.points.csv"]
+    assert run(sound)["c sound.points.csv"] == first["c sound.points.csv"]
+
+
 @pytest.mark.parametrize(
     ("options", "remedy"),
     [
@@ -91,7 +116,8 @@ def test_bad_options_name_the_remedy(options, remedy, clips, capsys):
 
 
 def test_classic_needs_no_torch_and_a_missing_package_gives_its_install_command(clips):
-    program = "import sys; sys.modules.update(torch=None, vggt=None); from vigor_core.command import main; exit(main())"
+    program = "import sys; sys.modules.update(torch=None, vggt=None); from vigor_core import PointwiseReward
+from vigor_core.command import main; exit(main())"
     command = [sys.executable, "-c", program, "score", clips / "c sound.mp4"]
     assert subprocess.run(command, capture_output=True).returncode == 0
     message = subprocess.run([*command, "--vggt", "x.pt"], capture_output=True, text=True).stderr

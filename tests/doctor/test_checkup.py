@@ -5,7 +5,7 @@ from support.networks import tiny_vggt
 from vigor_core import FunctionReward, Score
 from vigor_core.command import main
 from vigor_core.doctor import checkup, trials
-from vigor_core.progress import silent
+from vigor_core.util.progress import silent
 
 
 @pytest.fixture(scope="module")

@@ -9,9 +9,9 @@ import torch
 from support.rasteriser import rasterise, shrunk
 from support.truth import TrueBackend
 from vigor_core import Clip, Fault, Shot, VigorError, reconstruct, write_colmap
-from vigor_core.evaluation.fidelity import rerender_metrics
-from vigor_core.evaluation.reconstruction import reconstruct_from_depth
-from vigor_core.evaluation.splats import cuda_rasteriser, train_splats
+from vigor_core.reconstruction.scene import reconstruct_from_depth
+from vigor_core.reconstruction.splats import cuda_rasteriser, train_splats
+from vigor_core.reward.fidelity import rerender_metrics
 
 SHOT = Shot(frames=6)
 CPU = torch.device("cpu")

@@ -14,8 +14,10 @@ from vigor_core.command import main
 from vigor_core.drawing.plots import report_plots
 from vigor_core.evaluation.sets import best_of_n, prompt_in
 from vigor_core.evaluation.statistics import mean_estimate, win_rate
-from vigor_core.preference.store import Origin
+from vigor_core.store.entries import Origin
+from vigor_core.store.rankings import Ranking
 from vigor_core.video.encode import write_video
+from vigor_core.video.sources import VideoFile
 
 HOSTILE = "=1+1 <img src=x onerror=alert(1)> 🎬"
 
@@ -78,10 +80,24 @@ def test_a_second_run_measures_only_what_changed(sets, folder, monkeypatch):
         PointwiseReward, "score", lambda self, clip, progress: scored.append(clip.name) or real(self, clip)
     )
     (sets[1] / "a.mp4").touch()
+    evaluate(sets_at(sets[1]), folder=folder)
+    assert scored == []
+    with (sets[1] / "a.mp4").open("ab") as file:
+        file.write(b"\0\0\0\x08free")
     report = evaluate(sets_at(sets[1]), folder=folder)
     assert scored == [str(sets[1] / "a.mp4")]
     assert report.records() == json.loads((folder / "report.json").read_text())["clips"][4:]
     assert all(HOSTILE in "".join(ElementTree.fromstring(plot).itertext()) for plot in report_plots(report))
+
+
+@pytest.mark.parametrize(("most_bytes", "decodings"), [(2**28, 1), (1, 6)])
+def test_a_clip_is_decoded_once_unless_it_is_too_large_to_hold(sets, folder, monkeypatch, most_bytes, decodings):
+    opened, real = [], VideoFile.pictures
+    monkeypatch.setattr(VideoFile, "pictures", lambda self: opened.append(self) or real(self))
+    monkeypatch.setattr("vigor_core.video.buffering._MOST_BYTES", most_bytes)
+    (record,) = evaluate(sets_at(sets[1] / "b.mp4")).records()
+    assert len(opened) == decodings
+    assert record["reward"] == json.loads((folder / "report.json").read_text())["clips"][5]["reward"]
 
 
 @pytest.mark.parametrize("command", [["evaluate", "--metrics=rpt"], ["score"]], ids=lambda command: command[0])
@@ -115,7 +131,7 @@ def test_best_of_n_has_a_row_for_each_score(tmp_path):
     store = CandidateStore(tmp_path)
     entries = [add(store, "a room", seed, reward) for seed, reward in enumerate((0.2, 0.8, 0.5, 0.9))]
     for entry, reward in zip(entries, (0.1, 0.1, 0.3, 0.0), strict=True):
-        entry.put_score(store.name_score("other"), Score(reward, "ok", "other"))
+        entry.attach_score(store.add_ranking(Ranking("other", "other")), Score(reward, "ok", "other"))
     rows = [(each.name, each.chosen_by, each.items[0].clip.source) for each in best_of_n(store, 3)]
     assert rows == [
         ("first seed", "", entries[0].video),

@@ -9,7 +9,7 @@ import huggingface_hub
 import pytest
 
 from vigor_core import VigorError
-from vigor_core.geometry.downloads import Release
+from vigor_core.models.downloads import Release
 
 CONTENT = bytes(25_000_000)
 

@@ -6,7 +6,7 @@ import torch
 
 from vigor_core import Clip, PointwiseReward, VigorError, load_subject_finder
 from vigor_core.command import main
-from vigor_core.progress import silent
+from vigor_core.util.progress import silent
 from vigor_core.video.encode import write_video
 
 

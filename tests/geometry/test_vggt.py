@@ -116,6 +116,28 @@ def test_wrong_checkpoints_are_refused(tmp_path):
             load_vggt(path, CPU)
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_half_precision_gives_nearly_what_float32_does(dtype, render):
+    assert_near_float32(tiny_vggt().state_dict(), CPU, dtype, render()[:3])
+
+
+def assert_near_float32(weights, device, dtype, frames):
+    window, _ = next(PointwiseReward().windows(Clip.from_array(frames)))
+    full, half = (VggtBackend(vggt_from_weights(weights, "random", device, each)) for each in (torch.float32, dtype))
+    expected, found = full.estimate(window), half.estimate(window)
+    assert not np.array_equal(found.depth.maps[0], expected.depth.maps[0])
+    np.testing.assert_allclose(found.depth.maps[0], expected.depth.maps[0], rtol=0.02)
+    np.testing.assert_allclose(found.cameras.extrinsics, expected.cameras.extrinsics, atol=0.02)
+    points = PointwiseReward(full, sampling=Sampling(max_points=32)).sample(expected)
+    tracks = [each.tracker.track(geometry, points).pixels for each, geometry in ((full, expected), (half, found))]
+    assert np.median(np.linalg.norm(tracks[0] - tracks[1], axis=-1)[1:]) < 0.5
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_full_size_in_half_precision_gives_nearly_what_float32_does(render):
+    assert_near_float32(open_lens(VGGT()).state_dict(), torch.device("cuda"), None, render()[:3])
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 def test_full_size_in_half_precision_stays_within_its_memory_estimate(render):
     network = vggt_from_weights(open_lens(VGGT()).state_dict(), "random", torch.device("cuda"))

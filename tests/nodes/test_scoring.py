@@ -280,3 +280,12 @@ def test_keep_best_remembers_takes_and_picks_across_a_restart(server):
     server.run(graph)
     assert (run(), server.call(route)["model"]) == (1, "brightness")
     assert len(list((server.output / "vigor" / "shots").glob("*kitchen*/take-*.mp4"))) == 3
+
+
+def test_another_pack_can_supply_the_back_end_and_the_tracker(server):
+    graph = server.graph()
+    reward = graph.out("VigorRewardModel", geometry_model=graph.out("FlatWall"), tracker=graph.out("DriftingTracker"))
+    node = graph.add("VigorScoreClip", clip=graph.out("VigorRenderScene", frames=2), reward_model=reward)
+    (score,) = server.run(graph)[node]["vigor_scores"]
+    assert score["model"].startswith("flat_wall; tracker drifting")
+    assert score["error_px"] == pytest.approx(0.5)

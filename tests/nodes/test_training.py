@@ -7,15 +7,16 @@ import psutil
 import pytest
 import torch
 from PIL import Image
+from safetensors.torch import save_file
 
 from support.comfyui import NodeError
 from support.graphs import generation
 from vigor_core import CandidateStore, Pairs, TrainingSettings
-from vigor_core.tensor_files import read_tensors
 from vigor_core.training.model_files import trainable_wan
 from vigor_core.training.state import read_history
 from vigor_core.training.trainer import Trainer
 from vigor_core.training.wan import flow, load_wan
+from vigor_core.util.tensor_files import read_tensors
 
 SMALL = {"batch": 2, "rank": 4, "alpha": 8.0, "learning_rate": 0.01, "warmup_steps": 0}
 
@@ -56,7 +57,31 @@ def test_stored_clips_are_the_stock_samplers_and_only_missing_ones_are_made(serv
     (twin,) = store_of(server, "added")
     assert twin.latent_file.read_bytes() == entry.latent_file.read_bytes()
     assert twin.conditioning == entry.conditioning
-    assert twin.score("brightness")["reward"] == pytest.approx(entry.score("brightness")["reward"], abs=1e-3)
+    ranking = store.rankings()["brightness"]
+    assert twin.score_in(ranking).reward == pytest.approx(entry.score_in(ranking).reward, abs=1e-3)
+
+    entry.video.unlink()
+    assert generate()[0].startswith("Generated 1; 3 were there")
+
+
+def test_a_lora_that_is_trained_again_under_its_name_gets_new_clips(server):
+    """Two DPO runs on one SFT differ only in the later rows and columns."""
+    folder, key = server.base / "models" / "loras", "diffusion_model.blocks.0.self_attn.q"
+    folder.mkdir(exist_ok=True)
+    width = len(read_tensors(server.base / "models/diffusion_models/wan_t2v.safetensors")[0][f"{key[16:]}.weight"])
+
+    def generate(last):
+        down, up = torch.full((2, width), 0.01), torch.full((width, 2), 0.01)
+        down[-1, -1] = last
+        save_file({f"{key}.lora_A.weight": down, f"{key}.lora_B.weight": up}, folder / "again.safetensors")
+        server.call("/free", {"free_memory": True})  # As after a restart, the file is read again.
+        server.see(graph := server.graph(), (graph.add("VigorSeedList", seed=0), 0))
+        inputs = generation(graph := server.graph(), "lora", seeds=1)
+        inputs["model"] = graph.out("LoraLoaderModelOnly", model=inputs["model"], lora_name="again.safetensors")
+        node = graph.add("VigorGenerateCandidates", **inputs)
+        return server.run(graph)[node]["vigor_text"][0][:11]
+
+    assert [generate(last) for last in (0.1, 0.2, 0.1)] == ["Generated 2", "Generated 2", "Generated 0"]
 
 
 @pytest.mark.parametrize(("model", "kind"), [("wan_i2v", "an image-to-video"), ("wan_causal", "a causal model")])
@@ -79,7 +104,7 @@ def test_an_untrainable_model_is_refused_first_but_can_start_from_images(server,
         [1, 40, 50, 3],
     ]
     (entry,) = store = store_of(server, model)
-    assert store.prompt(entry.folder.name).image.read_bytes() == (server.input / "start 🎬.png").read_bytes()
+    assert store.prompt(entry.prompt_id).image.read_bytes() == (server.input / "start 🎬.png").read_bytes()
     assert ("concat_latent_image" in read_tensors(entry.conditioning_file)[0]) == (model == "wan_i2v")
 
     graph = server.graph()

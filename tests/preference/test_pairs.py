@@ -7,12 +7,12 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.stores import ORIGIN, SETTINGS, add, filled
+from support.stores import ORIGIN, RANKING, SETTINGS, add, filled
 from vigor_core import CandidateStore, PairRules, Pairs, Score, VigorError, build_pairs
 from vigor_core.command import main
-from vigor_core.preference.prompts import Prompt
-from vigor_core.preference.store import Generated
-from vigor_core.tensor_files import read_tensors
+from vigor_core.store.entries import Generated, Prompt
+from vigor_core.store.rankings import Ranking
+from vigor_core.util.tensor_files import read_tensors
 from vigor_core.video.encode import write_video
 
 
@@ -53,7 +53,7 @@ def test_a_still_a_broken_or_an_unknown_clip_never_wins(tmp_path, verdict, consi
         [(0.9, (verdict, consistency, still)), (0.6, ("flawed", 0.7, False)), (0.1, ("broken", 0.1, False))]
     ):
         score = Score(reward, "static", SETTINGS, verdict=said[0], consistency=said[1], still=said[2])
-        add(store, "a room", seed, reward).put_score(store.name_score(SETTINGS), score)
+        add(store, "a room", seed, reward).attach_score(store.add_ranking(RANKING), score)
     assert build_pairs(store).training[0].winner_reward == 0.6
 
 
@@ -76,7 +76,7 @@ def test_a_reward_that_ignores_motion_cannot_crown_a_frozen_clip(tmp_path, rende
     tensors = {"latent": torch.zeros(1, 16, 1, 2, 2)}, {"context": torch.zeros(1, 1, 1)}
     for seed, (frames, reward) in enumerate([([moving[0]] * 12, 0.9), (moving, 0.7), (moving, 0.2)]):
         entry = store.add(Prompt("a"), ORIGIN, seed, Generated(partial(write_video, frames=frames), *tensors))
-        entry.put_score(store.name_score(SETTINGS), Score(reward, "ok", SETTINGS))
+        entry.attach_score(store.add_ranking(RANKING), Score(reward, "ok", SETTINGS))
     assert build_pairs(store).training[0].winner_reward == 0.7
 
 
@@ -95,9 +95,9 @@ def test_a_prompt_keeps_its_side_as_the_store_grows(tmp_path_factory, first, mor
 
 def test_the_score_must_be_named_when_there_are_several(tmp_path):
     store = filled(tmp_path, 2)
-    name = store.name_score("epipolar")
+    ranking = store.add_ranking(Ranking("epipolar", "epipolar"))
     assert build_pairs(store).score == "made up"
-    next(iter(store)).put_score(name, Score(0.5, "ok", "epipolar"))
+    next(iter(store)).attach_score(ranking, Score(0.5, "ok", "epipolar"))
     with pytest.raises(VigorError, match="made up, epipolar"):
         build_pairs(store)
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from vigor_core import VigorError
 from vigor_core.preference.compose import compose_prompts
-from vigor_core.preference.prompts import Prompt, read_prompts
+from vigor_core.preference.prompts import read_prompts
+from vigor_core.store.entries import Prompt
 
 TEXTS = ["A café, seen from above", 'The "old" mill; dusk', "=SUM(1) <b>🎬"]
 

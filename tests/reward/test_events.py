@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from vigor_core import Scene, Score
 from vigor_core.reward.breaks import longest_stable_stretch
 from vigor_core.reward.score import Break
-from vigor_core.video.shots import camera
+from vigor_core.synthetic.shots import camera
 
 
 def events(score):

@@ -21,9 +21,9 @@ from vigor_core import (
     load_lpips,
 )
 from vigor_core.geometry.vggt.loading import vggt_from_weights
-from vigor_core.reward.batch import for_each_clip, threads_for
 from vigor_core.reward.epipolar import sampson_distance
 from vigor_core.reward.perceptual import lpips_distance
+from vigor_core.util.threads import map_in_threads
 from vigor_core.video.windows import Window
 
 
@@ -94,7 +94,7 @@ def test_clips_are_scored_at_once_and_returned_in_order():
         together.wait()
         return clip
 
-    assert list(for_each_clip(work, range(9), 3)) == list(range(9))
+    assert list(map_in_threads(work, range(9), 3)) == list(range(9))
 
 
 def test_cancel_stops_every_worker():
@@ -110,7 +110,7 @@ def test_cancel_stops_every_worker():
 
     before = threading.active_count()
     with pytest.raises(KeyboardInterrupt):
-        list(for_each_clip(endless, range(50), 2, cancel))
+        list(map_in_threads(endless, range(50), 2, cancel))
     assert len(started) <= 4
     assert threading.active_count() == before
 
@@ -125,5 +125,13 @@ def test_a_subject_finder_gets_one_clip_at_a_time_and_each_frame_once(render):
 
     model, frames = PointwiseReward(subjects=Finder()), list(Clip.from_array(render()[:3]).frames())
     first, second = (model.estimate(Window.of(part, 2, 1)).window.frames for part in (frames[:2], frames[1:]))
-    assert (threads_for(model), model.subjects.seen) == (1, 3)
+    assert (model.threads, model.subjects.seen) == (1, 3)
     assert first[1] is second[0]
+
+
+def test_a_users_back_end_or_tracker_is_told_the_shapes_that_it_must_return(render):
+    clip = Clip.from_array(render()[:2])
+    with pytest.raises(VigorError, match=r"must return intrinsics \(2, 3, 3\), .* depth \(2, 294, 518\)"):
+        PointwiseReward(lambda frames: frames).score(clip)
+    with pytest.raises(VigorError, match=r"must return tracks \(2, \d+, 2\), confidence"):
+        PointwiseReward(tracker=lambda frames, queries: None).score(clip)

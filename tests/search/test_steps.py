@@ -12,7 +12,7 @@ from vigor_core.search import steps
 from vigor_core.search.generator import Layout
 from vigor_core.search.report import read_seed_path, report
 from vigor_core.search.scoring import Scorer
-from vigor_core.seeds import derived_seed
+from vigor_core.util.seeds import derived_seed
 from vigor_core.video.clip import Frame
 
 
@@ -41,7 +41,7 @@ seeds, small = st.integers(0, 2**64 - 1), st.integers(1, 3)
 
 
 def outcome(beam):
-    return [(path.plan, path.reward) for path in beam.paths], beam.tree
+    return [(path.seeds, path.reward) for path in beam.paths], beam.tree
 
 
 def true_reward(path):
@@ -57,7 +57,7 @@ def test_the_one_search_equals_its_steps_and_searches_chain(seed, paths, childre
     assert outcome(steps.search(root, *settings)) == outcome(beam)
     assert outcome(steps.search(steps.search(root, *settings, blocks=1), *settings)) == outcome(beam)
     assert beam.tree[0].seed == seed
-    assert beam.paths[0].marks[0].blocks == 1 + from_text
+    assert beam.paths[0].windows[0].blocks == 1 + from_text
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -67,18 +67,18 @@ def test_with_no_pruning_beam_search_is_brute_force(seed):
         leaves = steps.branch(leaves, 3)
     best = max(leaves.paths, key=true_reward)
     found = steps.finish(steps.search(root, NEWEST, "beam", 27, 3)).paths[0]
-    assert len({path.plan for path in leaves.paths}) == 27
+    assert len({path.seeds for path in leaves.paths}) == 27
     assert found.reward == pytest.approx(true_reward(best)) == true_reward(found)
-    assert found.plan in [path.plan for path in leaves.paths]
+    assert found.seeds in [path.seeds for path in leaves.paths]
 
 
 def test_sos_scores_each_whole_clip_once_and_the_plain_rollout_is_among_them():
     lengths = []
     scorer = Scorer(FunctionReward(lambda frames: lengths.append(len(frames)) or frames.mean() / 255))
     beam = steps.search(steps.start(Grey(), 5), scorer, "sos", 4, 9)
-    assert len(lengths) == len({path.plan for path in beam.paths}) == 4
+    assert len(lengths) == len({path.seeds for path in beam.paths}) == 4
     assert {candidate.blocks for candidate in beam.tree} == {3}
-    assert (5, 5, 5) in [path.plan for path in beam.paths]
+    assert (5, 5, 5) in [path.seeds for path in beam.paths]
 
 
 def test_good_enough_stops_branching_at_each_block():
@@ -92,19 +92,19 @@ def test_an_unscorable_window_neither_wins_nor_ends_the_run():
     picky = Scorer(FunctionReward(lambda frames: 0.1 if frames[-1, 0, 0, 0] > 130 else None))
     assert steps.search(steps.start(Grey(), 1), picky, "sop", 1, 8).paths[0].reward == pytest.approx(0.1)
     hopeless = steps.search(steps.start(Grey(), 1), Scorer(FunctionReward(lambda frames: None)), "sop", 1, 3)
-    assert hopeless.paths[0].plan == (1, 1, 1)
+    assert hopeless.paths[0].seeds == (1, 1, 1)
 
 
 @given(seeds, st.integers(0, 2))
 def test_rewinding_keeps_the_prefix_changes_the_rest_and_replays(seed, blocks):
     first = steps.search(steps.start(Grey(), seed), NEWEST, "sop", 1, 2)
-    plans = {first.paths[0].plan}
+    plans = {first.paths[0].seeds}
     for attempt in (1, 2):
         again = steps.finish(steps.rewind(first, blocks, attempt))
         path = again.paths[0]
         assert path.tip.chain()[:blocks] == first.paths[0].tip.chain()[:blocks]
-        assert path.marks == first.paths[0].marks[:blocks]
-        plans.add(path.plan)
+        assert path.windows == first.paths[0].windows[:blocks]
+        plans.add(path.seeds)
         replay = steps.finish(steps.start(Grey(), 0, roots=4, seed_path=read_seed_path(report(again))))
         assert replay.paths[0].tip.latent == path.tip.latent
     assert len(plans) == 3

@@ -8,6 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import comfy.model_management
+import numpy as np
 import torch
 from comfy_api.latest import InputImpl, Types
 from safetensors.torch import load_file, save_file
@@ -92,7 +93,7 @@ class WithNan:
 
 
 class BrightnessReward:
-    """The example in docs/scoring.md."""
+    """The example in docs/extending.md."""
 
     RETURN_TYPES, FUNCTION = ("VIGOR_REWARD",), "run"
     INPUT_TYPES = classmethod(lambda cls: {"required": {}})
@@ -102,6 +103,35 @@ class BrightnessReward:
             return frames.mean() / 255
 
         return (brightness,)
+
+
+class FlatWall:
+    """The back end in docs/extending.md."""
+
+    RETURN_TYPES, FUNCTION = ("VIGOR_BACKEND",), "run"
+    INPUT_TYPES = classmethod(lambda cls: {"required": {}})
+
+    def run(self):
+        def flat_wall(frames):
+            count, height, width, _ = frames.shape
+            lens = np.array([[500, 0, width / 2], [0, 500, height / 2], [0, 0, 1]])
+            return np.tile(lens, (count, 1, 1)), np.tile(np.eye(3, 4), (count, 1, 1)), np.ones((count, height, width))
+
+        return (flat_wall,)
+
+
+class DriftingTracker:
+    """Says that each point goes half a pixel to the right in each frame."""
+
+    RETURN_TYPES, FUNCTION = ("VIGOR_TRACKER",), "run"
+    INPUT_TYPES = classmethod(lambda cls: {"required": {}})
+
+    def run(self):
+        def drifting(frames, queries):
+            since = torch.arange(len(frames))[:, None] - torch.from_numpy(queries[:, 0])
+            return torch.from_numpy(queries[:, 1:]) + since[..., None] * torch.tensor([0.5, 0]), torch.ones_like(since)
+
+        return (drifting,)
 
 
 class SearchMeter:
@@ -162,5 +192,17 @@ torch.nn.modules.module.register_module_forward_pre_hook(count_calls)
 
 NODE_CLASS_MAPPINGS = {
     node.__name__: node
-    for node in (TinyClip, Probe, LoadedModels, WithClock, WithNan, BrightnessReward, SearchMeter, Flow, SplatsOnCpu)
+    for node in (
+        TinyClip,
+        Probe,
+        LoadedModels,
+        WithClock,
+        WithNan,
+        BrightnessReward,
+        SearchMeter,
+        Flow,
+        SplatsOnCpu,
+        FlatWall,
+        DriftingTracker,
+    )
 }

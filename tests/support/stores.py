@@ -3,18 +3,19 @@
 import torch
 
 from vigor_core import CandidateStore, Score
-from vigor_core.preference.prompts import Prompt
-from vigor_core.preference.store import Generated, Origin
+from vigor_core.store.entries import Generated, Origin, Prompt
+from vigor_core.store.rankings import Ranking
 
 ORIGIN = Origin("toy", "toy.safetensors", "Wan21", "recipe")
 SETTINGS = "made up; settings"
+RANKING = Ranking("made up", SETTINGS)
 
 
 def add(store, text, seed, reward, status="ok", shape=(1, 16, 3, 4, 6), origin=ORIGIN, settings=SETTINGS, tokens=4):
     latent = torch.randn(shape, generator=torch.Generator().manual_seed(seed + sum(text.encode())))
     context = torch.randn(1, tokens, 32, generator=torch.Generator().manual_seed(len(text)))
     entry = store.add(Prompt(text), origin, seed, Generated(None, {"latent": latent}, {"context": context}))
-    entry.put_score(store.name_score(SETTINGS), Score(reward, status, settings, motion=20.0))
+    entry.attach_score(store.add_ranking(RANKING), Score(reward, status, settings, motion=20.0))
     return entry
 
 

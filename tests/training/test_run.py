@@ -1,6 +1,8 @@
 import errno
 import json
 import math
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,12 +15,12 @@ from support.launching import launch_two
 from support.stores import filled, tiny_wan
 from vigor_core import PairRules, TrainingSettings, VigorError, build_pairs, train_lora
 from vigor_core.command import main
-from vigor_core.tensor_files import read_tensors
 from vigor_core.training import objective, recomputing, samples
 from vigor_core.training.model_files import trainable_wan
 from vigor_core.training.state import pairs_of_run, read_history
 from vigor_core.training.trainer import Trainer
 from vigor_core.training.wan import flow, load_wan
+from vigor_core.util.tensor_files import read_tensors
 
 SMALL = {"steps": 4, "batch": 3, "rank": 4, "alpha": 8.0, "learning_rate": 1e-3, "warmup_steps": 2, "check_every": 2}
 CPU = torch.device("cpu")
@@ -64,7 +66,37 @@ def test_dpo_starts_at_ln_2_and_learns_its_pairs(train, tmp_path, precision):
     assert (points[0]["loss"], points[0]["margin"]) == (pytest.approx(math.log(2)), 0)
     assert points[1]["margin"] != 0  # In fp16 the first tries overflow.
     assert points[-1]["margin"] > 0.2
-    assert 0 <= points[-1]["held_out_accuracy"] <= 1
+
+
+def test_the_held_out_accuracy_is_the_share_of_pairs_that_the_lora_prefers_rightly(model, pairs, tmp_path):
+    """On the very pairs that it has learned it is near 1, and with their sides swapped it is the rest."""
+    swapped = tuple(replace(pair, winner=pair.loser, loser=pair.winner) for pair in pairs.training)
+    settings, found = TrainingSettings.of("dpo", **{**SMALL, "steps": 16, "batch": 5, "check_every": 16}), []
+    for number, held_out in enumerate((pairs.training, swapped)):
+        train_lora(replace(pairs, held_out=held_out), model, tmp_path / str(number), settings, device=CPU)
+        found.append(history(tmp_path / str(number))[-1]["held_out_accuracy"])
+    assert found[0] > 0.85
+    assert found[1] == pytest.approx(1 - found[0])
+
+
+def test_a_lora_that_is_cut_off_is_written_again(train, unbroken, tmp_path):
+    lora = train(tmp_path)
+    lora.write_bytes(lora.read_bytes()[:-1])
+    assert_same(train(tmp_path), unbroken)
+
+
+def test_a_run_resumes_on_its_own_weights_whatever_their_name(model, pairs, tmp_path):
+    def train(name, steps):
+        return train_lora(pairs, tmp_path / name, tmp_path / "run", TrainingSettings.of("sft", steps=steps), device=CPU)
+
+    shutil.copytree(model, tmp_path / "wan"), shutil.copytree(model, tmp_path / "renamed")
+    train("wan", 1)
+    (file,) = (tmp_path / "wan").glob("*.safetensors")
+    save_file({name: tensor * 1.01 for name, tensor in read_tensors(file)[0].items()}, file)
+    with pytest.raises(VigorError, match="a run on other weights"):
+        train("wan", 2)
+    train("renamed", 2)
+    assert len(history(tmp_path / "run")) == 2
 
 
 def test_sft_then_dpo_gives_one_lora_that_diffusers_applies(train, model, pairs, tmp_path):

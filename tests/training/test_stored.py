@@ -9,8 +9,8 @@ import torch
 
 from support.stores import tiny_wan
 from vigor_core import Pairs, TrainingSettings, build_pairs, train_lora
-from vigor_core.tensor_files import read_tensors
 from vigor_core.training.state import read_history
+from vigor_core.util.tensor_files import read_tensors
 
 
 def test_a_run_of_version_1_resumes_and_its_lora_can_be_built_on(tmp_path):

@@ -5,15 +5,15 @@ import io
 import sys
 from collections.abc import Sequence
 
-from .. import __version__
-from ..errors import VigorError
-from ..team import Team
+from ..util.errors import VigorError
+from ..util.packages import VERSION, optional_imports
+from ..util.processes import Processes
 from . import doctor, evaluate, pairs, score, train
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="vigor", description="Measure how geometrically consistent videos are.")
-    parser.add_argument("--version", action="version", version=__version__)
+    parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, command, about in (
         ("score", score, "score and rank clips"),
@@ -27,8 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name that the console cannot show must not end the run.
     try:
-        with Team.joined(options.device) as team:
-            return int(options.run(options, team))
+        with optional_imports(), Processes.launched(options.device) as processes:
+            return int(options.run(options, processes))
     except BrokenPipeError:
         return 1
     except (VigorError, OSError) as error:

@@ -6,9 +6,11 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from ..files import file_name_for
-from ..progress import Progress
+from ..util.errors import VigorError
+from ..util.files import file_name_for
+from ..util.progress import Progress
 from ..video.clip import Clip
 
 
@@ -17,6 +19,20 @@ def folder(text: str) -> Path:
     if Path(text).is_file():
         raise argparse.ArgumentTypeError(f"'{printable(text)}' is a file. Name a folder.")
     return Path(text)
+
+
+def chosen_device(options: argparse.Namespace) -> Any:
+    """None leaves the choice to whatever loads a network, so most runs never import torch."""
+    if options.device is None:
+        return None
+    import torch
+
+    try:
+        return torch.empty(0, device=options.device).device
+    except (RuntimeError, AssertionError) as error:
+        raise VigorError(
+            f"torch cannot use the device '{options.device}'. Leave --device out, or name another."
+        ) from error
 
 
 def printable(text: str) -> str:

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from ..doctor.checkup import check_up
 from ..doctor.inventory import downloaded, weights_in
-from ..errors import VigorError
-from ..geometry.downloads import COTRACKER_RELEASES, DETR_RELEASES, LPIPS_RELEASES, SAM2_RELEASES, VGGT_RELEASES
-from ..team import Team
-from .console import folder, printable
-from .lazy import chosen_device
+from ..models.downloads import COTRACKER_RELEASES, DETR_RELEASES, LPIPS_RELEASES, SAM2_RELEASES, VGGT_RELEASES
+from ..util.errors import VigorError
+from ..util.processes import Processes
+from .console import chosen_device, folder, printable
 
 _FOLDERS = {
     "vggt": VGGT_RELEASES,
@@ -31,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run)
 
 
-def run(options: argparse.Namespace, team: Team) -> int:
+def run(options: argparse.Namespace, processes: Processes) -> int:
     for path in filter(None, (options.vggt, options.tracker)):
         if not path.is_file():
             raise VigorError(f"There is no file '{path}'. Check the path.")

@@ -10,21 +10,21 @@ from PIL import Image
 from ..drawing.matches import disparity_picture, match_picture
 from ..drawing.report_page import write_report
 from ..drawing.tables import LEGEND, report_tables, turned
-from ..errors import VigorError
 from ..evaluation.metrics import ABOUT, DEFAULT_METRICS
-from ..evaluation.reconstruction import reconstruct_from_depth
 from ..evaluation.report import Report, evaluate
 from ..evaluation.sets import ClipSet, best_of_n, set_of_files, sets_at
-from ..evaluation.sfm import reconstruct
 from ..evaluation.stereo import StereoPair
-from ..files import file_name_for, write_whole
 from ..geometry.types import Backend
-from ..packages import require
-from ..preference.store import CandidateStore
-from ..team import Team
+from ..reconstruction.files import write_colmap
+from ..reconstruction.scene import reconstruct_from_depth
+from ..reconstruction.sfm import reconstruct
+from ..store.candidates import CandidateStore
+from ..util.errors import VigorError
+from ..util.files import atomic_write, file_name_for
+from ..util.packages import check_installed
+from ..util.processes import Processes
 from ..video.clip import Clip
-from .console import folder, output_stems, percent, printable, say
-from .lazy import chosen_device, library
+from .console import chosen_device, folder, output_stems, percent, printable, say
 from .reward_options import add_reward_options, chosen_lpips, reward_model
 
 
@@ -42,26 +42,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run)
 
 
-def run(options: argparse.Namespace, team: Team) -> int:
+def run(options: argparse.Namespace, processes: Processes) -> int:
     sets = _sets(options)
     metrics = options.metrics.lower().replace(",", " ").split()
     if options.reward != "pointwise":
         raise VigorError("--reward does not apply here. The baselines are --metrics epi and --metrics rpx.")
     if options.colmap and not options.vggt:
-        require("pycolmap")
+        check_installed("pycolmap")
     model = reward_model(argparse.Namespace(**{**vars(options), "lpips": None}))
     lpips, device = chosen_lpips(options), chosen_device(options)
-    report = evaluate(sets, metrics, model, lpips, options.output, percent("Measuring"), team, device)
-    if team.leads:
+    report = evaluate(sets, metrics, model, lpips, options.output, percent("Measuring"), processes, device)
+    if processes.is_main_process:
         print("\n".join(map(json.dumps, report.records())) if options.json else _text(report), flush=True)
         if options.output:
             say(f"The report is {write_report(report, options.output)}")
     for row in report.rows if options.pictures or options.colmap else ():
-        clips = [clip.item.clip for clip in row.clips if clip.verdict.status != "unreadable"]
+        clips = [clip.item.clip for clip in row.clips if clip.outcome.status != "unreadable"]
         stems = output_stems(clips)
-        for clip in team.share(clips):
+        for clip in processes.shard(clips):
             name = Path(file_name_for(row.set.name), stems[clip.name])
-            _export(clip, name, options, getattr(model, "backend", None) if options.vggt else None)
+            _export(clip, name, options, model.depth_backend)
     return int(any("unreadable" in row.statuses for row in report.rows))
 
 
@@ -84,13 +84,13 @@ def _export(clip: Clip, name: Path, options: argparse.Namespace, backend: Backen
     for kind, draw in (("matches", match_picture), ("disparity", disparity_picture)) if options.pictures else ():
         try:
             Image.fromarray(draw(StereoPair.of(clip))).save(data := io.BytesIO(), "JPEG", quality=88)
-            write_whole(options.pictures / f"{name}.{kind}.jpg", data.getvalue())
+            atomic_write(options.pictures / f"{name}.{kind}.jpg", data.getvalue())
         except VigorError as error:
             say(f"No {kind} for {clip.name}. {error}")
     if options.colmap:
         try:
             found = reconstruct(clip) if backend is None else reconstruct_from_depth(backend, clip)
-            library().write_colmap(found, options.colmap / name)
+            write_colmap(found, options.colmap / name)
         except VigorError as error:
             say(f"No COLMAP project for {clip.name}. {error}")
 

@@ -6,13 +6,12 @@ Exits with 1 if there is no pair to train on, or if an import left clips out.
 import argparse
 import json
 
-from ..errors import VigorError
-from ..preference.filling import rescore_store
 from ..preference.pairs import PairRules, build_pairs
-from ..preference.store import CandidateStore
-from ..team import Team
+from ..store.candidates import CandidateStore
+from ..store.filling import rescore_store
+from ..util.errors import VigorError
+from ..util.processes import Processes
 from .console import folder, percent, say
-from .lazy import library
 from .reward_options import add_reward_options, reward_model, reward_options_given
 
 
@@ -31,15 +30,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run)
 
 
-def run(options: argparse.Namespace, team: Team) -> int:
-    if team.size > 1:
+def run(options: argparse.Namespace, processes: Processes) -> int:
+    if processes.size > 1:
         raise VigorError("`vigor pairs` takes one process. Run it without `accelerate launch`.")
     rules = PairRules(options.min_gap, options.min_winner, options.held_out, options.split)
-    store, score, problems = CandidateStore(options.store), options.score, []
+    store, score = CandidateStore(options.store), options.score
+    problems: list[str] = []
     if reward_options_given(options) and not options.rescore:
         raise VigorError("A reward model is used only with --rescore. Add that, or choose a stored score with --score.")
     if options.import_gb3dv:
-        count, problems = library().import_gb3dv(options.import_gb3dv, store, percent("Importing"))
+        from ..preference.gb3dv import import_gb3dv
+
+        count, problems = import_gb3dv(options.import_gb3dv, store, percent("Importing"))
         say("\n".join([f"Imported {count} clips, and left out {len(problems)}.", *problems[:10]]))
         if unseen := sum(not entry.video.exists() for entry in store):
             say(

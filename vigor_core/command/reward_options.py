@@ -6,19 +6,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import VigorError
-from ..files import file_hash
 from ..geometry.classic import ClassicBackend
-from ..geometry.downloads import COTRACKER_RELEASES, LPIPS_RELEASES, VGGT_RELEASES, Release
 from ..geometry.flow import FlowTracker
 from ..geometry.moves import CAMERA_MOVES
-from ..packages import require
+from ..geometry.types import Backend, Tracker
+from ..models.downloads import COTRACKER_RELEASES, LPIPS_RELEASES, VGGT_RELEASES, Release
 from ..reward.epipolar import EpipolarReward
-from ..reward.models import FunctionReward, RewardModel, as_reward_model
+from ..reward.models import FunctionReward
 from ..reward.pointwise import PRESETS, PointwiseReward
+from ..reward.protocol import RewardModel
 from ..reward.rules import RANKINGS
 from ..reward.sampling import Sampling
-from .lazy import chosen_device, library
+from ..util.errors import VigorError
+from ..util.files import file_hash
+from ..util.packages import check_installed
+from .console import chosen_device
 
 
 def add_reward_options(parser: argparse.ArgumentParser) -> None:
@@ -77,15 +79,18 @@ def reward_model(options: argparse.Namespace) -> RewardModel:
     if options.reward == "pixel":
         if not (options.vggt and options.lpips):
             raise VigorError("--reward pixel needs --vggt and --lpips.")
-        return as_reward_model(library().PixelReward(_backend(options), chosen_lpips(options)))
+        from ..reward.pixel import PixelReward
+
+        return PixelReward(_backend(options), chosen_lpips(options))
     if options.lpips:
         raise VigorError("--lpips applies only to --reward pixel.")
     if options.reward == "pointwise":
-        subjects = (
-            library().load_subject_finder(*options.subject_models, device=chosen_device(options))
-            if finds_subjects
-            else None
-        )
+        subjects = None
+        if finds_subjects:
+            from ..geometry.subjects.finder import load_subject_finder
+
+            detector, segmenter = options.subject_models or (None, None)
+            subjects = load_subject_finder(detector, segmenter, chosen_device(options))
         return replace(pointwise, backend=_backend(options), tracker=_tracker(options), subjects=subjects)
     if options.vggt:
         raise VigorError("--vggt applies only to --reward pointwise and --reward pixel.")
@@ -93,23 +98,30 @@ def reward_model(options: argparse.Namespace) -> RewardModel:
 
 
 def chosen_lpips(options: argparse.Namespace) -> Any:
-    return options.lpips and library().load_lpips(_checkpoint(options.lpips, LPIPS_RELEASES), chosen_device(options))
+    if not options.lpips:
+        return None
+    from ..reward.perceptual import load_lpips
+
+    return load_lpips(_checkpoint(options.lpips, LPIPS_RELEASES), chosen_device(options))
 
 
-def _backend(options: argparse.Namespace) -> Any:
+def _backend(options: argparse.Namespace) -> Backend:
     if not options.vggt:
         return ClassicBackend()
-    require("vggt.models.aggregator")  # Before a download of 5 GB, not after it.
-    network = library().load_vggt(_checkpoint(options.vggt, VGGT_RELEASES), chosen_device(options))
-    return library().VggtBackend(network, options.attention_layer)
+    check_installed("vggt")  # Before a download of 5 GB, not after it.
+    from ..geometry.vggt import VggtBackend, load_vggt
 
-
-def _tracker(options: argparse.Namespace) -> Any:
-    if options.tracker in (None, "flow"):
-        return options.tracker and FlowTracker()
-    return library().CoTracker(
-        library().load_cotracker(_checkpoint(options.tracker, COTRACKER_RELEASES), chosen_device(options))
+    return VggtBackend(
+        load_vggt(_checkpoint(options.vggt, VGGT_RELEASES), chosen_device(options)), options.attention_layer
     )
+
+
+def _tracker(options: argparse.Namespace) -> Tracker | None:
+    if options.tracker in (None, "flow"):
+        return FlowTracker() if options.tracker else None
+    from ..geometry.cotracker import CoTracker, load_cotracker
+
+    return CoTracker(load_cotracker(_checkpoint(options.tracker, COTRACKER_RELEASES), chosen_device(options)))
 
 
 def _checkpoint(name: str, releases: tuple[Release, ...]) -> Path:
@@ -122,7 +134,8 @@ def _own_reward(reference: str) -> RewardModel:
     if not Path(file).is_file():
         raise VigorError(f"--reward {reference} names no file. Use pointwise, epipolar, pixel or FILE.py:FUNCTION.")
     found = runpy.run_path(file).get(name)
-    if found is None:
+    if isinstance(found, RewardModel):
+        return found
+    if not callable(found):
         raise VigorError(f"'{file}' has no function '{name}'. Check the name after the colon.")
-    model = as_reward_model(found)
-    return replace(model, version=f"file {file_hash(Path(file))[:8]}") if isinstance(model, FunctionReward) else model
+    return FunctionReward(found, f"file {file_hash(Path(file))[:8]}")

@@ -2,23 +2,23 @@
 
 import argparse
 import json
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from ..drawing.sheets import sheets
-from ..errors import ClipError, VigorError
-from ..files import file_hash, write_whole
-from ..progress import Progress
-from ..reward.batch import for_each_clip, threads_for
+from ..drawing.sheets import KINDS, sheets
 from ..reward.export import point_error_file
-from ..reward.memo import Memo, clip_key
-from ..reward.models import RewardModel, inspect
-from ..reward.pointwise import PointwiseReward
+from ..reward.protocol import RewardModel
 from ..reward.score import Score, doubt, ranking
-from ..team import Team
+from ..store.scores import ScoreStore
+from ..util.errors import ClipError, VigorError
+from ..util.files import atomic_write, file_hash, short_hash
+from ..util.processes import Processes
+from ..util.progress import Progress
+from ..util.threads import map_in_threads
 from ..video.clip import Clip, clips_at
 from .console import folder, output_stems, printable, say
 from .reward_options import add_reward_options, reward_model
@@ -36,56 +36,67 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run)
 
 
-def run(options: argparse.Namespace, team: Team) -> int:
+def run(options: argparse.Namespace, processes: Processes) -> int:
     mask = None if options.mask is None else np.asarray(Image.open(options.mask).convert("L"))
     clips = [clip for path in options.paths for clip in clips_at(path, mask)]
     model = reward_model(options)
-    if (options.points or options.pictures) and not isinstance(model, PointwiseReward):
+    if (options.points or options.pictures) and not model.follows_points:
         raise VigorError("--points and --pictures need --reward pointwise, since the others follow no points.")
     for output in filter(None, (options.pictures, options.points)):
         output.mkdir(parents=True, exist_ok=True)
-    stems, memo = output_stems(clips), Memo(options.cache)
-    settings = model.name, options.mask and file_hash(options.mask), str(options.points), str(options.pictures)
+    stems, store = output_stems(clips), ScoreStore(options.cache)
 
     def work(clip: Clip, progress: Progress) -> Score:
-        def compute() -> dict[str, Any]:
-            return _score(model, clip, stems[clip.name], options, progress).as_dict()
-
+        files = {kind: options.pictures / f"{stems[clip.name]}.{kind}.jpg" for kind in KINDS if options.pictures}
+        if options.points:
+            files["points"] = options.points / f"{stems[clip.name]}.points.csv"
+        if not files:
+            return store.score(clip, model, progress)
         try:
-            return Score.from_dict(memo.get(clip_key(clip), settings, compute))
+            return _score_with_files(store, clip, model, files, progress)
         except ClipError as error:
             return Score.unreadable(model.name, error)
 
-    own, scores = team.share(clips), []
-    for clip, score in zip(own, for_each_clip(work, own, threads_for(model)), strict=True):
+    own, scores = processes.shard(clips), []
+    for clip, score in zip(own, map_in_threads(work, own, model.threads), strict=True):
         scores.append(score)
         say(f"[{len(scores)}/{len(own)}] {printable(score.message or clip.name)}")
-        if options.json and team.size == 1:
+        if options.json and processes.size == 1:
             print(json.dumps(_record(clip, score)), flush=True)
-    scores = team.gather(scores)
-    if team.leads and options.json and doubt(scores):
+    scores = processes.gather(scores)
+    if processes.is_main_process and options.json and doubt(scores):
         say(doubt(scores))
-    if team.leads and not options.json:
+    if processes.is_main_process and not options.json:
         print(_table(clips, scores))
-    elif team.leads and team.size > 1:
+    elif processes.is_main_process and processes.size > 1:
         print("\n".join(map(json.dumps, map(_record, clips, scores))))
-    return int(any(score.message for score in scores))
+    return int(any(score.status == "unreadable" for score in scores))
 
 
-def _score(model: RewardModel, clip: Clip, stem: str, options: argparse.Namespace, progress: Progress) -> Score:
-    if options.points and isinstance(model, PointwiseReward):
-        with point_error_file(options.points / f"{stem}.points.csv") as write:
-            found = model.inspect(clip, progress, write)
-    else:
-        found = inspect(model, clip, progress)
-    if options.pictures and found.worst and found.evidence:
+def _score_with_files(
+    store: ScoreStore, clip: Clip, model: RewardModel, files: dict[str, Path], progress: Progress
+) -> Score:
+    """A stored score serves only while the files still hold what was written for this very clip."""
+
+    def contents() -> dict[str, str | None]:
+        return {kind: file_hash(path) if path.is_file() else None for kind, path in files.items()}
+
+    files_fingerprint = short_hash(model.fingerprint, list(files))
+    score = store.find(clip.fingerprint, model.fingerprint)
+    if score and store.read(clip.fingerprint, files_fingerprint) == contents():
+        return score
+    with point_error_file(files["points"]) if "points" in files else nullcontext() as write_points:
+        found = model.inspect(clip, progress, write_points)
+    if files.keys() >= set(KINDS) and found.worst and found.evidence:
         for kind, data in sheets(found.worst, found.evidence, columns=5, captions=True).items():
-            write_whole(options.pictures / f"{stem}.{kind}.jpg", data)
+            atomic_write(files[kind], data)
+    store.write(clip.fingerprint, model.fingerprint, found.score.as_dict())
+    store.write(clip.fingerprint, files_fingerprint, contents())
     return found.score
 
 
 def _record(clip: Clip, score: Score) -> dict[str, Any]:
-    if score.message:
+    if score.status == "unreadable":
         return {"clip": clip.name, "status": "unreadable", "reward": None, "error_px": None, "message": score.message}
     return {"clip": clip.name, **{key: value for key, value in score.as_dict().items() if key != "message"}}
 
@@ -97,7 +108,8 @@ def _table(clips: list[Clip], scores: list[Score]) -> str:
     lines = [f"{'rank':>4}  {'verdict':<17}  {'reward':>6}  {'consistency':>11}  {'error px':>8}  clip"]
     for place, index in enumerate(ranking(scores), 1):
         score = scores[index]
-        figures = f"{figure(None if score.message else score.reward, 3):>6}  {figure(score.consistency, 2):>11}"
+        reward = None if score.status == "unreadable" else score.reward
+        figures = f"{figure(reward, 3):>6}  {figure(score.consistency, 2):>11}"
         figures += f"  {figure(score.error_px, 2):>8}"
         lines.append(f"{place:>4}  {score.full_label:<17}  {figures}  {printable(clips[index].name)}")
         notes = score.message or score.reason, score.moves and f"Camera: {', '.join(score.moves)}."

@@ -7,13 +7,12 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from ..errors import VigorError
 from ..preference.pairs import Pairs
-from ..progress import silent
-from ..team import Team
 from ..training.settings import SETTINGS, TrainingSettings
-from .console import every, folder, say
-from .lazy import chosen_device, library
+from ..util.errors import VigorError
+from ..util.processes import Processes
+from ..util.progress import silent
+from .console import chosen_device, every, folder, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +37,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run)
 
 
-def run(options: argparse.Namespace, team: Team) -> int:
+def run(options: argparse.Namespace, processes: Processes) -> int:
+    from ..training.run import train_lora
+
     given = {setting.name: value for setting in SETTINGS if (value := getattr(options, setting.name)) is not None}
     settings, pairs = TrainingSettings.of(options.method, **given), Pairs.load(options.pairs)
     if unused := given.keys() - settings.in_use().keys():
@@ -52,18 +53,18 @@ def run(options: argparse.Namespace, team: Team) -> int:
 
     def watch(history: list[dict[str, float]], seconds_left: float | None) -> None:
         nonlocal told
-        if team.leads and options.json:
+        if processes.is_main_process and options.json:
             for point in history[told:]:
                 tell(**point, seconds_left=seconds_left)
-        elif team.leads and history:
+        elif processes.is_main_process and history:
             figures = ", ".join(f"{name} {value:.4g}" for name, value in history[-1].items() if name != "step")
             left = "from the checkpoint" if seconds_left is None else f"{timedelta(seconds=round(seconds_left))} left"
             say(f"Step {len(history)}/{settings.steps}: {figures}; {left}")
         told = len(history)
 
     # A program that reads these lines stops the run by closing the pipe. The steps so far are then saved.
-    progress = every(1, lambda done: tell(progress=done)) if options.json and team.leads else silent
-    lora = library().train_lora(
+    progress = every(1, lambda done: tell(progress=done)) if options.json and processes.is_main_process else silent
+    lora = train_lora(
         pairs,
         options.model,
         options.output,
@@ -72,8 +73,8 @@ def run(options: argparse.Namespace, team: Team) -> int:
         chosen_device(options),
         progress,
         watch,
-        team,
+        processes,
     )
-    if team.leads:
+    if processes.is_main_process:
         print(json.dumps({"lora": str(lora)}) if options.json else lora)
     return 0

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import VigorError
-from ..packages import require
-from ..progress import Progress, in_turn, portion, silent
 from ..reward.pointwise import PRESETS, PointwiseReward
+from ..util.errors import VigorError
+from ..util.packages import optional_imports
+from ..util.progress import Progress, silent, sub_progress, with_progress
 from ..video.clip import Clip
 from . import inventory
 from .trials import agreement, rendered_clips, trial
@@ -34,9 +34,9 @@ def check_up(
     if not ranking:
         return
     yield Line("Ranking of rendered clips")
-    clips = rendered_clips(portion(progress, 0, 0.1))
+    clips = rendered_clips(sub_progress(progress, 0, 0.1))
     networks = [(kind, path) for kind in ("vggt", "cotracker") for path in files.get(kind, [])]
-    for found, step in in_turn([None, *networks], portion(progress, 0.1, 1)):
+    for found, step in with_progress([None, *networks], sub_progress(progress, 0.1, 1)):
         name = "classic" if found is None else f"{found[0]} ({found[1].name})"
         try:
             yield from _both_presets(name, {} if found is None else _parts(*found, device, host), clips, step)
@@ -46,16 +46,19 @@ def check_up(
         yield Line("  There are no VGGT or CoTracker3 weights, so only the classic back end was tested.")
 
 
+@optional_imports()
 def _parts(kind: str, path: Path, device: Any, host: Callable[[Any], Any]) -> dict[str, Any]:
-    module = require(f"{__name__.rsplit('.', 2)[0]}.geometry.{kind}")
+    from ..geometry.cotracker import CoTracker, load_cotracker
+    from ..geometry.vggt import VggtBackend, load_vggt
+
     if kind == "vggt":
-        return {"backend": module.VggtBackend(host(module.load_vggt(path, device)))}
-    return {"tracker": module.CoTracker(host(module.load_cotracker(path, device)))}
+        return {"backend": VggtBackend(host(load_vggt(path, device)))}
+    return {"tracker": CoTracker(host(load_cotracker(path, device)))}
 
 
 def _both_presets(name: str, parts: dict[str, Any], clips: list[Clip], progress: Progress) -> Iterator[Line]:
     trials = []
-    for preset, step in in_turn(PRESETS, progress):
+    for preset, step in with_progress(PRESETS, progress):
         trials.append(trial(PointwiseReward(preset=preset, **parts), clips, bool(parts), step))
         yield Line(f"  {name}, {preset} preset: {trials[-1]}", bool(trials[-1].mistakes))
     yield Line(f"  {name}, default against paper: {agreement(*trials)}")

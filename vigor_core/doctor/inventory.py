@@ -7,11 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .. import __version__
-from ..errors import VigorError
-from ..geometry.downloads import WEIGHT_SUFFIXES, Release
-from ..packages import install_command, require
+from ..models.downloads import WEIGHT_SUFFIXES, Release
 from ..training.model_files import trainable_wan
+from ..util.errors import VigorError
+from ..util.packages import VERSION, install_command
 
 _PACKAGES = {
     "av": "reading clips",
@@ -24,7 +23,7 @@ _PACKAGES = {
     "lpips": "LPIPS",
     "diffusers": "training",
     "peft": "training",
-    "accelerate": "training, and several processes",
+    "accelerate": "loading networks, training, and several processes",
     "kornia": "SSIM",
     "pycolmap": "structure from motion",
     "gsplat": "Gaussian splatting",
@@ -33,7 +32,7 @@ _OPENCV = [f"opencv{contrib}-python{headless}" for contrib in ("", "-contrib") f
 
 
 def versions() -> Iterator[str]:
-    yield f"VIGOR {__version__}, Python {platform.python_version()}, {platform.system()} {platform.machine()}"
+    yield f"VIGOR {VERSION}, Python {platform.python_version()}, {platform.system()} {platform.machine()}"
     for package, use in _PACKAGES.items():
         if importlib.util.find_spec(package) is None:
             yield f"{package} is missing. It is for {use}: {install_command(package)}"
@@ -42,15 +41,18 @@ def versions() -> Iterator[str]:
         for name in _OPENCV if package == "cv2" else [package]:
             with suppress(importlib.metadata.PackageNotFoundError):
                 found.append(f"{name} {importlib.metadata.version(name)}")
-        clash = ". These overwrite each other. Any one will do, so keep the one that your other nodes need."
-        yield (", ".join(found) or f"{package} is present") + clash * (len(found) > 1)
+        line = ", ".join(found) or f"{package} is present"
+        if len(found) > 1:
+            line += ". These overwrite each other. Any one will do, so keep the one that your other nodes need."
+        yield line
 
 
 def devices() -> Iterator[str]:
     if importlib.util.find_spec("torch") is None:
         yield "CPU only, since torch is missing"
         return
-    torch = require("torch")
+    import torch
+
     for index in range(torch.cuda.device_count()):
         card = torch.cuda.get_device_properties(index)
         yield f"cuda:{index}: {card.name}, {card.total_memory / 1e9:.0f} GB"
@@ -66,7 +68,9 @@ def downloaded(releases: Sequence[Release]) -> list[Path]:
     """Those in Hugging Face's cache. Nothing is fetched."""
     if importlib.util.find_spec("huggingface_hub") is None:
         return []
-    found = (require("huggingface_hub").try_to_load_from_cache(each.repository, each.file) for each in releases)
+    from huggingface_hub import try_to_load_from_cache
+
+    found = (try_to_load_from_cache(each.repository, each.file) for each in releases)
     return [Path(path) for path in found if isinstance(path, str)]
 
 

@@ -1,4 +1,4 @@
-"""The rendered ranking test: does a reward model put sound clips above faulty ones?"""
+"""The rendered ranking test: does a reward model put consistent clips above faulty ones?"""
 
 import threading
 import time
@@ -8,17 +8,16 @@ from dataclasses import dataclass
 
 import psutil
 
-from ..packages import require
-from ..progress import Progress, in_turn
-from ..reward.models import RewardModel
+from ..reward.protocol import RewardModel
+from ..synthetic.faults import Fault
+from ..synthetic.scene import Scene
+from ..synthetic.shots import Shot
+from ..util.progress import Progress, with_progress
 from ..video.clip import Clip
-from ..video.faults import Fault
-from ..video.scene import Scene
-from ..video.shots import Shot
 
 _FRAMES = 20
 _FAULTS = {
-    "sound": Fault(),
+    "consistent": Fault(),
     "slight warp": Fault("warp", 0.2),
     "strong warp": Fault("warp", 0.6),
     "drift": Fault("drift", 0.6),
@@ -27,7 +26,7 @@ _FAULTS = {
 }
 SHOTS = {name: Shot(Scene(11), fault=fault, frames=_FRAMES) for name, fault in _FAULTS.items()}
 SHOTS["frozen"] = Shot(Scene(11), "locked", frames=_FRAMES)
-_ORDER = [*(("sound", name) for name in SHOTS if name != "sound"), ("slight warp", "strong warp")]
+_ORDER = [*(("consistent", name) for name in SHOTS if name != "consistent"), ("slight warp", "strong warp")]
 
 
 @dataclass(frozen=True)
@@ -49,16 +48,20 @@ class Trial:
 
 
 def rendered_clips(progress: Progress) -> list[Clip]:
-    return [Clip.from_array(SHOTS[name].render(step), name=name) for name, step in in_turn(list(SHOTS), progress)]
+    return [Clip.from_array(SHOTS[name].render(step), name=name) for name, step in with_progress(list(SHOTS), progress)]
 
 
 def trial(model: RewardModel, clips: Sequence[Clip], uses_network: bool, progress: Progress) -> Trial:
-    cuda = require("torch").cuda if uses_network and require("torch").cuda.is_available() else None
+    cuda = None
+    if uses_network:
+        import torch
+
+        cuda = torch.cuda if torch.cuda.is_available() else None
     if cuda:
         cuda.reset_peak_memory_stats()
     rewards, times = {}, []
     with _watching_ram() as ram:
-        for clip, step in in_turn(clips, progress):
+        for clip, step in with_progress(clips, progress):
             start = time.perf_counter()
             rewards[clip.name] = model.score(clip, step).reward
             times.append(time.perf_counter() - start)

@@ -25,7 +25,9 @@ def _mean(cell: Cell, digits: int) -> str:
     text = "-" if mean is None else f"{mean.value:.{digits}f}"
     if mean is not None and mean.high is not None:
         text += f" ±{mean.high - mean.value:.{digits}f}"
-    return text + " †" * cell.optimised + (f" [{cell.left_out}]" if cell.left_out else "")
+    if cell.optimised:
+        text += " †"
+    return f"{text} [{cell.left_out}]" if cell.left_out else text
 
 
 def _wins(cell: Cell) -> str:

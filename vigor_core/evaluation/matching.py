@@ -14,13 +14,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..progress import Progress, in_turn, portion, silent
-from ..reward.batch import for_each_clip
+from ..reward.status import UnmeasurableError
+from ..util.progress import Progress, silent, sub_progress, with_progress
+from ..util.threads import map_in_threads
 from ..video.clip import Clip
 from ..video.sources import Picture
 from ..video.stills import displayed_size, upright
 from ..video.windows import spread
-from .outcome import UnmeasurableError
 
 INTERVAL = 30
 INTERVALS = (10, 20, 30, 40, 50, 60)
@@ -89,7 +89,7 @@ def frame_pairs(frames: int, interval: int) -> list[tuple[int, int]]:
 
 
 def _matches(clip: Clip, intervals: Sequence[int], progress: Progress) -> Iterator[tuple[int, Matches]]:
-    pictures = islice(clip.pictures(portion(progress, 0, 0)), _FRAMES)
+    pictures = islice(clip.pictures(sub_progress(progress, 0, 0)), _FRAMES)
     grays = [cv2.cvtColor(at_matching_size(picture), cv2.COLOR_RGB2GRAY) for picture in pictures]
     pairs = sorted(pair for interval in intervals for pair in frame_pairs(len(grays), interval))
     if not pairs:
@@ -97,9 +97,9 @@ def _matches(clip: Clip, intervals: Sequence[int], progress: Progress) -> Iterat
     features: dict[int, Features] = {}
     uses, any_fit = Counter(frame for pair in pairs for frame in pair), False
     # SIFT leaves cores idle at times, so two frames are described at once, ahead of the matching.
-    described = for_each_clip(lambda frame, _: Features(grays[frame]), list(uses), 2)
+    described = map_in_threads(lambda frame, _: Features(grays[frame]), list(uses), 2)
     with closing(described):
-        for pair, _ in in_turn(pairs, progress):
+        for pair, _ in with_progress(pairs, progress):
             features |= {frame: next(described) for frame in pair if frame not in features}
             found = match(features[pair[0]], features[pair[1]])
             any_fit |= found.fundamental is not None

@@ -4,39 +4,47 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 
-from ..errors import ClipError
-from ..progress import Progress, in_turn, silent
-from ..reward.batch import cores, for_each_clip
-from ..reward.memo import Memo
-from ..team import Team
+from ..reward.status import NO_PARALLAX, UnmeasurableError
+from ..store.scores import ScoreStore
+from ..util.errors import ClipError
+from ..util.processes import Processes
+from ..util.progress import Progress, silent, with_progress
+from ..util.threads import cores, map_in_threads
 from ..video.clip import Clip
 from .metrics import MOTION, Metric
-from .outcome import NO_PARALLAX, Outcome, UnmeasurableError
+from .outcome import Outcome
 
 Outcomes = dict[str, Outcome]
 """One clip's, by metric."""
 
 
 def measure_clips(
-    clips: Mapping[str, Clip], metrics: Sequence[Metric], memo: Memo, team: Team = Team(), progress: Progress = silent
+    clips: Mapping[str, Clip],
+    metrics: Sequence[Metric],
+    store: ScoreStore,
+    processes: Processes = Processes(),
+    progress: Progress = silent,
 ) -> dict[str, Outcomes]:
-    """`clips` and the result go by `clip_key`."""
-    own = team.share(list(clips))
+    """`clips` and the result go by their fingerprints."""
+    own = processes.shard(list(clips))
     found: dict[str, Outcomes] = {key: {} for key in own}
 
     def work(stage: Sequence[Metric], key: str, report: Progress) -> None:
-        for metric, step in in_turn(stage, report):
-            found[key][metric.name] = _outcome(metric, clips[key], found[key].get("motion"), key, memo, step)
+        clip = clips[key].decoded_once()
+        for metric, step in with_progress(stage, report):
+            found[key][metric.name] = _outcome(metric, clip, found[key].get("motion"), key, store, step)
 
     plain, networks = ([metric for metric in (MOTION, *metrics) if metric.threaded == kind] for kind in (True, False))
     stages = [(plain, cores()), *([(networks, 1)] if networks else [])]
-    for (stage, threads), step in in_turn(stages, progress):
-        list(for_each_clip(partial(work, stage), own, threads, step))
-    return dict(zip(clips, team.gather(list(found.values())), strict=True))
+    for (stage, threads), step in with_progress(stages, progress):
+        list(map_in_threads(partial(work, stage), own, threads, step))
+    return dict(zip(clips, processes.gather(list(found.values())), strict=True))
 
 
-def _outcome(metric: Metric, clip: Clip, motion: Outcome | None, key: str, memo: Memo, progress: Progress) -> Outcome:
-    if motion and (motion.status == "unreadable" or metric.settings == MOTION.settings):
+def _outcome(
+    metric: Metric, clip: Clip, motion: Outcome | None, key: str, store: ScoreStore, progress: Progress
+) -> Outcome:
+    if motion and (motion.status == "unreadable" or metric.fingerprint == MOTION.fingerprint):
         return motion
     if motion and motion.status == "static" and metric.needs_motion:
         return Outcome({}, "static", NO_PARALLAX)
@@ -48,6 +56,6 @@ def _outcome(metric: Metric, clip: Clip, motion: Outcome | None, key: str, memo:
             return Outcome({}, error.status, str(error))
 
     try:
-        return Outcome(**memo.get(key, (metric.name, metric.settings), lambda: asdict(measure())))
+        return Outcome(**store.result(key, metric.fingerprint, lambda: asdict(measure())))
     except ClipError as error:
         return Outcome({}, "unreadable", str(error))

@@ -2,22 +2,24 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from ..errors import VigorError
-from ..geometry.classic import ClassicBackend
-from ..packages import require
-from ..progress import Progress, portion
-from ..reward.batch import is_threaded
+from ..geometry.types import Backend
+from ..reconstruction.sfm import reconstruct, sfm_metrics
 from ..reward.epipolar import EpipolarReward
-from ..reward.models import RewardModel, as_reward_model
+from ..reward.models import as_reward_model
 from ..reward.pointwise import PointwiseReward
+from ..reward.protocol import RewardModel
+from ..reward.status import NO_PARALLAX
+from ..util.errors import VigorError
+from ..util.files import short_hash
+from ..util.packages import VERSION, check_installed, optional_imports
+from ..util.progress import Progress, sub_progress
 from ..video.clip import Clip
 from .matching import INTERVALS, matching_metrics, stability_curve
-from .outcome import NO_PARALLAX, Outcome
-from .sfm import reconstruct, sfm_metrics
+from .outcome import Outcome
 
 ABOUT = {
     "rerender": "PSNR, SSIM and, with LPIPS connected, LPIPS of the point cloud in each frame. It needs a depth model.",
@@ -74,10 +76,16 @@ class Metric:
     name: str
     settings: str
     measure: Callable[[Clip, Progress], Outcome]
+    models: Sequence[Any] = ()
+    """The reward models, back ends and networks that decide its values."""
     threaded: bool = True
     """False for one that uses a network, and so takes one clip at a time."""
     needs_motion: bool = True
     """A static clip would get a perfect value, so it gets none."""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return short_hash(VERSION, self.settings, [model.fingerprint for model in self.models if model])
 
 
 def _from_values(function: Callable[[Clip, Progress], Mapping[str, float]]) -> Callable[[Clip, Progress], Outcome]:
@@ -89,11 +97,8 @@ def _reprojection(model: RewardModel, clip: Clip, progress: Progress) -> Outcome
     score = model.score(clip, progress)
     values = {"motion": score.motion, "reward": score.reward, "rpt": score.error_px if score.status == "ok" else None}
     known = {name: value for name, value in values.items() if value is not None and score.status != "unscorable"}
-    return Outcome(
-        known,
-        score.status,
-        {"ok": "", "static": NO_PARALLAX, "unscorable": "The picture is blank or wholly masked."}[score.status],
-    )
+    reasons = {"static": NO_PARALLAX, "unscorable": "The picture is blank or wholly masked."}
+    return Outcome(known, score.status, reasons.get(score.status, ""))
 
 
 def _baseline(name: str, model: RewardModel, *parts: str) -> Metric:
@@ -104,13 +109,18 @@ def _baseline(name: str, model: RewardModel, *parts: str) -> Metric:
             return Outcome({}, score.status, reason)
         return Outcome({name: sum(score.measures[part] for part in parts)})
 
-    return Metric(name, model.name, measure, is_threaded(model))
+    return Metric(name, model.name, measure, [model], model.thread_safe)
 
 
-MOTION = Metric("motion", PointwiseReward().name, partial(_reprojection, PointwiseReward()), needs_motion=False)
+def _pointwise(name: str, model: RewardModel) -> Metric:
+    return Metric(name, model.name, partial(_reprojection, model), [model], model.thread_safe, needs_motion=False)
+
+
+MOTION = _pointwise("motion", PointwiseReward())
 """Always from the classic back end, so that it means the same in every report."""
 
 
+@optional_imports()
 def choose_metrics(
     names: Sequence[str], reward: Any = None, lpips: Any = None, device: Any = None, scratch: Path | None = None
 ) -> list[Metric]:
@@ -118,50 +128,67 @@ def choose_metrics(
     if not names or not set(names) <= set(ABOUT):
         raise VigorError(f"The metrics are '{', '.join(names)}'. Choose some of {', '.join(ABOUT)}.")
     model = as_reward_model(reward)
-    backend, perceptual = getattr(model, "backend", ClassicBackend()), lpips.name if lpips else "no lpips"
-    if {"rerender", "rpx"} & set(names) and isinstance(backend, ClassicBackend):
-        raise VigorError("rerender and rpx need depth maps. Use a reward model with VGGT or Depth Anything 3.")
-    if "rpt" in names and not isinstance(model, PointwiseReward):
+    if "rpt" in names and not model.follows_points:
         raise VigorError(f"rpt needs the pointwise reward, not '{model.name}'. Connect Reward Model, or turn rpt off.")
-    if "rpx" in names and lpips is None:
-        raise VigorError("rpx needs LPIPS. Connect Load LPIPS, or pass --lpips.")
     if {"sfm", "splats"} & set(names):
-        require("pycolmap")
-
-    def rerender() -> Metric:
-        measure = partial(require(f"{__package__}.fidelity").rerender_metrics, backend, lpips)
-        return Metric("rerender", f"rerender; {backend.name}; {perceptual}", _from_values(measure), False)
-
-    def sfm(clip: Clip, progress: Progress) -> Outcome:
-        return Outcome(sfm_metrics(reconstruct(clip, progress=progress, scratch=scratch, threads=1)))
-
-    def splats() -> Metric:
-        module, gpu = require(f"{__package__}.splats"), device or require("torch").device("cuda")
-        rasterise = module.cuda_rasteriser(gpu)
-
-        def measure(clip: Clip, progress: Progress) -> Outcome:
-            found = reconstruct(clip, progress=portion(progress, 0, 0.3), scratch=scratch)
-            return Outcome(
-                module.train_splats(found, rasterise, gpu, progress=portion(progress, 0.3, 1)).metrics(lpips)
-            )
-
-        return Metric("splats", f"gsplat; {perceptual}", measure, False)
-
-    def rpx() -> Metric:
-        from ..reward.pixel import PixelReward
-
-        return _baseline("rpx", PixelReward(backend, lpips), "mse", "lpips")
+        check_installed("pycolmap")
 
     makers: dict[str, Callable[[], Metric]] = {
-        "rerender": rerender,
+        "rerender": lambda: _rerender(_depth_backend(model), lpips),
         "epi": lambda: _baseline("epi", EpipolarReward(), "sampson_px"),
-        "rpx": rpx,
-        "rpt": lambda: Metric("rpt", model.name, partial(_reprojection, model), is_threaded(model), False),
+        "rpx": lambda: _pixel_reprojection(_depth_backend(model), lpips),
+        "rpt": lambda: _pointwise("rpt", model),
         "matching": lambda: Metric("matching", "SIFT and FLANN at 1280x720", _from_values(matching_metrics)),
         "stability": lambda: Metric(
             "stability", "SIFT and FLANN at intervals of 10 to 60", _from_values(stability_curve)
         ),
-        "sfm": lambda: Metric("sfm", f"pycolmap {require('pycolmap').__version__}", sfm),
-        "splats": splats,
+        "sfm": lambda: _sfm(scratch),
+        "splats": lambda: _splats(lpips, device, scratch),
     }
     return [make() for name, make in makers.items() if name in names]
+
+
+def _depth_backend(model: RewardModel) -> Backend:
+    if model.depth_backend is None:
+        raise VigorError("rerender and rpx need depth maps. Use a reward model with VGGT or Depth Anything 3.")
+    return model.depth_backend
+
+
+def _rerender(backend: Backend, lpips: Any) -> Metric:
+    from ..reward.fidelity import rerender_metrics
+
+    settings = f"rerender; {backend.name}; {lpips.name if lpips else 'no lpips'}"
+    return Metric(
+        "rerender", settings, _from_values(partial(rerender_metrics, backend, lpips)), [backend, lpips], False
+    )
+
+
+def _pixel_reprojection(backend: Backend, lpips: Any) -> Metric:
+    from ..reward.pixel import PixelReward
+
+    if lpips is None:
+        raise VigorError("rpx needs LPIPS. Connect Load LPIPS, or pass --lpips.")
+    return _baseline("rpx", PixelReward(backend, lpips), "mse", "lpips")
+
+
+def _sfm(scratch: Path | None) -> Metric:
+    import pycolmap
+
+    def measure(clip: Clip, progress: Progress) -> dict[str, float]:
+        return sfm_metrics(reconstruct(clip, progress=progress, scratch=scratch, threads=1))
+
+    return Metric("sfm", f"pycolmap {pycolmap.__version__}", _from_values(measure))
+
+
+def _splats(lpips: Any, device: Any, scratch: Path | None) -> Metric:
+    import torch
+
+    from ..reconstruction.splats import cuda_rasteriser, train_splats
+
+    rasterise = cuda_rasteriser(gpu := device or torch.device("cuda"))
+
+    def measure(clip: Clip, progress: Progress) -> dict[str, float]:
+        found = reconstruct(clip, progress=sub_progress(progress, 0, 0.3), scratch=scratch)
+        return train_splats(found, rasterise, gpu, progress=sub_progress(progress, 0.3, 1)).metrics(lpips)
+
+    return Metric("splats", f"gsplat; {lpips.name if lpips else 'no lpips'}", _from_values(measure), [lpips], False)

@@ -2,12 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, get_args
 
-from ..errors import VigorError
-
-Status = Literal["ok", "waiting", "static", "unscorable", "unreadable"]
-WORST_LAST: tuple[Status, ...] = get_args(Status)
+from ..reward.status import Status
 
 
 @dataclass(frozen=True)
@@ -16,14 +12,3 @@ class Outcome:
     """Only those that are fit to be averaged."""
     status: Status = "ok"
     message: str = ""
-
-
-class UnmeasurableError(VigorError):
-    """The clip can be read, but does not give what a measure needs."""
-
-    def __init__(self, message: str, status: Status = "unscorable") -> None:
-        super().__init__(message)
-        self.status = status
-
-
-NO_PARALLAX = "There is no parallax: the camera stands still or only turns. Use a clip in which it travels."

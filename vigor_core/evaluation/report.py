@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import VigorError
-from ..files import AnyPath
-from ..progress import Progress, in_turn, portion, silent
-from ..reward.memo import Memo, clip_key
-from ..team import Team
+from ..reward.status import WORST_LAST
+from ..store.scores import ScoreStore
+from ..util.errors import VigorError
+from ..util.files import AnyPath
+from ..util.processes import Processes
+from ..util.progress import Progress, silent, sub_progress, with_progress
 from .measuring import Outcomes, measure_clips
 from .metrics import COLUMNS, DEFAULT_METRICS, MOTION, Column, choose_metrics
-from .outcome import WORST_LAST, Outcome
+from .outcome import Outcome
 from .sets import ClipSet, Item, distinctly_named
 from .statistics import ByPrompt, Estimate, mean_estimate, win_rate
 from .vbench import exchange_with_vbench
@@ -30,7 +31,7 @@ class Measured:
         return self.outcomes[column.metric].values.get(column.key)
 
     @property
-    def verdict(self) -> Outcome:
+    def outcome(self) -> Outcome:
         """The worst outcome of the measures that were asked for."""
         asked = (outcome for name, outcome in self.outcomes.items() if name != MOTION.name)
         return max(asked, key=lambda outcome: WORST_LAST.index(outcome.status))
@@ -55,7 +56,7 @@ class Row:
 
     @property
     def statuses(self) -> dict[str, int]:
-        return dict(Counter(clip.verdict.status for clip in self.clips))
+        return dict(Counter(clip.outcome.status for clip in self.clips))
 
     @property
     def seconds(self) -> float | None:
@@ -76,8 +77,8 @@ class Report:
             {
                 "clip": clip.item.clip.name,
                 "set": row.set.name,
-                "status": clip.verdict.status,
-                "message": clip.verdict.message,
+                "status": clip.outcome.status,
+                "message": clip.outcome.message,
                 **{column.key: clip.value(column) for column in self.columns},
                 "statuses": {name: clip.outcomes[name].status for name in self.settings},
             }
@@ -111,7 +112,7 @@ def evaluate(
     lpips: Any = None,
     folder: AnyPath | None = None,
     progress: Progress = silent,
-    team: Team = Team(),
+    processes: Processes = Processes(),
     device: Any = None,
     scratch: Path | None = None,
 ) -> Report:
@@ -122,17 +123,21 @@ def evaluate(
         raise VigorError("VBench needs a folder for its clips and results. Name one with --output.")
     folder = Path(folder) if folder else None
     chosen, sets = choose_metrics(metrics, reward_model, lpips, device, scratch), distinctly_named(sets)
-    keys = [[clip_key(item.clip) for item, _ in in_turn(each.items, portion(progress, 0, 0))] for each in sets]
+    keys = [
+        [item.clip.fingerprint for item, _ in with_progress(each.items, sub_progress(progress, 0, 0))] for each in sets
+    ]
     clips = {
         key: item.clip for each, own in zip(sets, keys, strict=True) for item, key in zip(each.items, own, strict=True)
     }
-    found = measure_clips(clips, chosen, Memo(folder and folder / "cache"), team, progress)
+    found = measure_clips(clips, chosen, ScoreStore(folder and folder / "cache"), processes, progress)
     settings = {metric.name: metric.settings for metric in (MOTION, *chosen)}
     if folder and "vbench" in metrics:
         readable = {
-            key: clip for key, clip in clips.items() if found[key]["motion"].status != "unreadable" and team.leads
+            key: clip
+            for key, clip in clips.items()
+            if found[key]["motion"].status != "unreadable" and processes.is_main_process
         }
-        judged = exchange_with_vbench(readable, folder / "vbench", portion(progress, 1, 1))
+        judged = exchange_with_vbench(readable, folder / "vbench", sub_progress(progress, 1, 1))
         found = {key: {**outcomes, "vbench": judged.get(key, outcomes["motion"])} for key, outcomes in found.items()}
         settings["vbench"] = "custom input, in percent of VBench's ranges"
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
 
-from ..files import AnyPath
-from ..preference.prompts import Prompt
-from ..preference.store import CandidateStore, Entry, Origin, entry_id
+from ..store.candidates import CandidateStore
+from ..store.entries import Entry, Origin, Prompt, entry_id
+from ..store.rankings import Ranking
+from ..util.files import AnyPath
 from ..video.clip import Clip, clips_at
 from ..video.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
@@ -57,7 +58,7 @@ def sets_at(path: AnyPath) -> list[ClipSet]:
 def _item(entry: Entry, prompt: Prompt) -> Item:
     seed = "" if entry.seed is None else f", seed {entry.seed}"
     label = f"{prompt.text[:80]} [{entry.origin.label}{seed}, {entry.id[:6]}]"
-    return Item(replace(entry.clip, name=label), entry.folder.name, entry.seconds)
+    return Item(replace(entry.clip, name=label), entry.prompt_id, entry.seconds)
 
 
 def _set(origin: Origin, items: Iterable[Item]) -> ClipSet:
@@ -73,7 +74,7 @@ def set_of_origin(store: CandidateStore, prompts: Sequence[Prompt], seeds: Seque
     def item(prompt: Prompt, seed: int) -> Item:
         name = entry_id(origin, seed)
         entry = store.entry(prompt.id, name) or Entry(
-            store.folder_of(prompt.id), name, origin, seed, 0, None, None, None
+            store.folder_of(prompt.id) / f"{name}.mp4", store.scores, origin, seed
         )
         return _item(replace(entry, origin=origin), prompt)
 
@@ -107,21 +108,21 @@ def best_of_n(store: CandidateStore, count: int | None = None) -> list[ClipSet]:
 
     Each thing that filled the store gets its own rows, or the reward would be credited with a better model's gain.
     """
-    batches, names, rows = _batches(store), store.scores_in_use(), []
+    batches, rankings, rows = _batches(store), store.rankings_in_use(), []
     for origin, batch in batches:
         rivals = {prompt: entries[:count] for prompt, entries in batch.items()}
         label, most = f"{origin.label}: " if len(batches) > 1 else "", max(map(len, rivals.values()))
         rows.append(ClipSet(f"{label}first seed", tuple(_item(own[0], prompt) for prompt, own in rivals.items())))
-        for name, settings in names.items():
-            if winners := tuple(filter(None, (_best(prompt, own, name) for prompt, own in rivals.items()))):
+        for name, ranking in rankings.items():
+            if winners := tuple(filter(None, (_best(prompt, own, ranking) for prompt, own in rivals.items()))):
                 part = f", scored on {len(winners)} of {len(rivals)} prompts" if len(winners) < len(rivals) else ""
-                rows.append(ClipSet(f"{label}best of {most} by {name}{part}", winners, settings))
+                rows.append(ClipSet(f"{label}best of {most} by {name}{part}", winners, ranking.model))
     return rows
 
 
-def _best(prompt: Prompt, entries: list[Entry], name: str) -> Item | None:
+def _best(prompt: Prompt, entries: list[Entry], ranking: Ranking) -> Item | None:
     """None unless all have the score."""
-    rewards = [score["reward"] for entry in entries if (score := entry.score(name))]
+    rewards = [score.reward for entry in entries if (score := entry.score_in(ranking))]
     if len(rewards) < len(entries):
         return None
     seconds = sum(entry.seconds or 0 for entry in entries)

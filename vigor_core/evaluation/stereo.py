@@ -7,10 +7,10 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from ..progress import Progress, silent
+from ..reward.status import NO_PARALLAX, UnmeasurableError
+from ..util.progress import Progress, silent
 from ..video.clip import Clip
 from .matching import INTERVAL, Features, Matches, at_matching_size, match
-from .outcome import NO_PARALLAX, UnmeasurableError
 
 _BLOCK, _MOST_DISPARITIES = 5, 320
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 
-from ..errors import ClipError, VigorError
-from ..files import commit, copy_whole, scratch_file
-from ..progress import Progress, in_turn, silent
+from ..util.errors import ClipError, VigorError
+from ..util.files import atomic_copy, commit, temp_file
+from ..util.progress import Progress, silent, with_progress
 from ..video.clip import Clip
 from ..video.encode import write_video
 from ..video.stills import displayed_size, upright
@@ -29,7 +29,7 @@ _WAITING = "Run VBench on the report's vbench/videos, with its vbench folder as 
 def exchange_with_vbench(clips: Mapping[str, Clip], folder: Path, progress: Progress = silent) -> dict[str, Outcome]:
     """Put each clip in `videos` as KEY-0.mp4, and give its values from any results below `folder`."""
     results, outcomes = _read_results(folder), {}
-    for (key, clip), _ in in_turn(list(clips.items()), progress):
+    for (key, clip), _ in with_progress(list(clips.items()), progress):
         video = folder / "videos" / f"{key}-0.mp4"
         try:
             if not video.exists():
@@ -46,10 +46,10 @@ def exchange_with_vbench(clips: Mapping[str, Clip], folder: Path, progress: Prog
 
 def _write(clip: Clip, video: Path) -> None:
     if isinstance(clip.source, Path) and clip.source.suffix.lower() == ".mp4" and clip.source.is_file():
-        copy_whole(clip.source, video)
+        atomic_copy(clip.source, video)
         return
     times = [picture.time for picture in clip.pictures()]
-    with scratch_file(video.parent, ".mp4") as scratch:
+    with temp_file(video.parent, ".mp4") as scratch:
         frames = (upright(picture, displayed_size(picture)) for picture in clip.pictures())
         write_video(scratch, frames, (len(times) - 1) / (times[-1] - times[0]), crf=10)
         commit(scratch, video)

@@ -102,12 +102,23 @@ class Problem:
 
     def camera_jacobian(self, at: _Projection) -> np.ndarray:
         """(14, 2, M) by the camera that sees the point, then by the point's own camera."""
-        (u, v), (x, y), near, zero = at.ray, at.plane, at.inverse_depth, np.zeros_like(at.z)
+        (u, v), (x, y), inverse_depth, zero = at.ray, at.plane, at.inverse_depth, np.zeros_like(at.z)
+        # How the image point moves when the 3D point moves along each axis of its own camera.
         a, b, c = ((at.rotation[:2] - at.plane[:, None] * at.rotation[2]) / at.z).transpose(1, 0, 2)
-        shift = near / at.z
-        seeing = [(-x * y, -1 - y * y), (1 + x * x, x * y), (-y, x), (shift, zero), (zero, shift), -shift * at.plane]
-        own = [b - c * v, c * u - a, a * v - b * u, -a * near, -b * near, -c * near, -a * u - b * v]
-        return self.whitened(np.array([*seeing, at.plane, *own]) * at.focal)
+        shift = inverse_depth / at.z
+        # By the observing camera: three rotations, then three translations. Its focal length follows below.
+        observing = [(-x * y, -1 - y * y), (1 + x * x, x * y), (-y, x), (shift, zero), (zero, shift), -shift * at.plane]
+        # By the camera that the point was sampled in: the same six, and its focal length.
+        own = [
+            b - c * v,
+            c * u - a,
+            a * v - b * u,
+            -a * inverse_depth,
+            -b * inverse_depth,
+            -c * inverse_depth,
+            -a * u - b * v,
+        ]
+        return self.whitened(np.array([*observing, at.plane, *own]) * at.focal)
 
     def per_point(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.point, values, self.points)
@@ -122,9 +133,9 @@ def refit_depths(problem: Problem, model: Model, steps: int = 1) -> Model:
     """Gauss-Newton on each point's inverse depth, with the cameras held."""
     for _ in range(steps):
         at = problem.project(model)
-        slope = problem.depth_jacobian(at)
-        curvature = problem.per_point((slope**2).sum(axis=0)) + _DEPTH_PRIOR
-        gradient = problem.per_point((slope * at.residuals).sum(axis=0)) + _DEPTH_PRIOR * (model.inverse_depth - 1)
+        jacobian = problem.depth_jacobian(at)
+        curvature = problem.per_point((jacobian**2).sum(axis=0)) + _DEPTH_PRIOR
+        gradient = problem.per_point((jacobian * at.residuals).sum(axis=0)) + _DEPTH_PRIOR * (model.inverse_depth - 1)
         model = replace(model, inverse_depth=(model.inverse_depth - gradient / curvature).clip(FARTHEST, NEAREST))
     return model
 
@@ -167,6 +178,7 @@ class _NormalEquations:
     """The weighted least-squares system around one model. The lens's two unknowns come after the cameras'."""
 
     def __init__(self, problem: Problem, model: Model, at: _Projection, scale: float, free_lens: bool) -> None:
+        # Iteratively reweighted least squares: each observation is scaled by the root of its robust weight.
         root = (1 - problem.misfit(at.residuals, scale)) * np.sqrt(problem.weights)
         residuals, depth = at.residuals * root, problem.depth_jacobian(at) * root
         inverse_depth = model.inverse_depth
@@ -177,31 +189,40 @@ class _NormalEquations:
         self.depth_gradient = gradient * free
         self.depths = problem.per_point((depth**2).sum(axis=0)) + _DEPTH_PRIOR
 
+        # Each observation depends on 16 unknowns: its two cameras and the lens, whose derivatives are numerical.
         count, unknowns = len(root), problem.frames * _PER_CAMERA + 2
-        slopes = np.zeros((16, 2, count))
-        slopes[:14] = problem.camera_jacobian(at)
+        derivatives = np.zeros((16, 2, count))
+        derivatives[:14] = problem.camera_jacobian(at)
         for term, nudge in enumerate(np.eye(2) * 1e-4 if free_lens else ()):
-            slopes[14 + term] = (
+            derivatives[14 + term] = (
                 problem.project(replace(model, lens=model.lens + nudge)).residuals - at.residuals
             ) / 1e-4
-        slopes *= root
+        derivatives *= root
+        # Scatter those 16 into the dense Jacobian over all unknowns.
         rows = np.empty((16, count), int)
         rows[:7], rows[7:14] = (frame * _PER_CAMERA + np.arange(7)[:, None] for frame in (problem.frame, problem.home))
         rows[14:] = [[unknowns - 2], [unknowns - 1]]
         jacobian = np.zeros((2, count, unknowns))
-        jacobian.reshape(2, -1)[:, (rows + np.arange(count) * unknowns).ravel()] = slopes.swapaxes(0, 1).reshape(2, -1)
+        jacobian.reshape(2, -1)[:, (rows + np.arange(count) * unknowns).ravel()] = derivatives.swapaxes(0, 1).reshape(
+            2, -1
+        )
         jacobian = jacobian.reshape(-1, unknowns)
         self.cameras, self.camera_gradient = jacobian.T @ jacobian, residuals.ravel() @ jacobian
         self.cameras[-2:, -2:] += np.diag(_LENS_PRIOR)
         self.camera_gradient[-2:] += _LENS_PRIOR * model.lens * free_lens
-        cells, coupling = rows * problem.points + problem.point, slopes[:, 0] * depth[0] + slopes[:, 1] * depth[1]
+        # The off-diagonal block, between the cameras and the depths.
+        cells, coupling = (
+            rows * problem.points + problem.point,
+            derivatives[:, 0] * depth[0] + derivatives[:, 1] * depth[1],
+        )
         self.coupling = np.bincount(cells.ravel(), coupling.ravel(), unknowns * problem.points).reshape(unknowns, -1)
 
     def step(self, model: Model, damping: float) -> Model:
+        """Solve for the cameras in the Schur complement, then substitute back for the depths."""
         depths = self.depths * (1 + damping)
-        through = self.coupling / depths
-        reduced = self.cameras + np.diag(damping * np.diag(self.cameras) + 1e-2) - through @ self.coupling.T
-        change = np.linalg.solve(reduced, through @ self.depth_gradient - self.camera_gradient)
+        eliminated = self.coupling / depths
+        reduced = self.cameras + np.diag(damping * np.diag(self.cameras) + 1e-2) - eliminated @ self.coupling.T
+        change = np.linalg.solve(reduced, eliminated @ self.depth_gradient - self.camera_gradient)
         deeper = -(self.depth_gradient + change @ self.coupling) / depths
         cameras = change[:-2].reshape(-1, _PER_CAMERA)
         rotations = rotation_matrices(cameras[:, :3])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..progress import Progress, silent
+from ..util.progress import Progress, silent
 from ..video.windows import Window
 from .fitting import triangulate
 from .flow import FlowTracker
@@ -32,6 +32,8 @@ class ClassicBackend:
     patch: int = 8
     tolerance: float = 1.5
     """For another tracker's points. With optical flow, the survey itself ranks."""
+    fingerprint: str = "classic"
+    has_depth_maps: bool = False
 
     def estimate(self, window: Window, progress: Progress = silent) -> Geometry:
         survey = survey_window(window, progress)

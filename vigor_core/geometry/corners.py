@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..progress import Progress, silent
+from ..util.progress import Progress, silent
 from ..video.steps import like_exposed
 from ..video.windows import Window
 from .cameras import inside
@@ -43,7 +43,7 @@ class Corners:
     images: list[np.ndarray]
     """The key frames that patches are read from."""
 
-    def likeness(self, pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    def patch_ncc(self, pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         """(N,) the best correlation with its first look at `pixels` (S, N, 2), from the second frame after its loss.
 
         It is NaN for a corner that has no such frame to be looked for in.

@@ -9,9 +9,17 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from ..packages import require
-from ..progress import Progress, silent
-from .networks import Network, Weights, best_device, building_for_checkpoint, load_strictly, read_weights, to_numpy
+from ..models.networks import (
+    Network,
+    Weights,
+    best_device,
+    building_for_checkpoint,
+    load_strictly,
+    read_weights,
+    to_numpy,
+)
+from ..util.packages import optional_imports
+from ..util.progress import Progress, silent
 from .types import Geometry, Points, Tracks
 
 _HOPS = 3  # Frames from one key frame to the next. It was trained on consecutive frames and searches nearby.
@@ -27,10 +35,11 @@ def load_cotracker(path: str | os.PathLike[str], device: torch.device | None = N
 
 def cotracker_from_weights(weights: Weights, file_name: str, device: torch.device) -> Network:
     # Importing the package seeds every torch generator with 0.
-    with torch.random.fork_rng(range(torch.cuda.device_count()) if device.type == "cuda" else []):
-        upstream = require("cotracker.models.core.cotracker.cotracker3_offline")
+    with torch.random.fork_rng(range(torch.cuda.device_count()) if device.type == "cuda" else []), optional_imports():
+        from cotracker.models.core.cotracker.cotracker3_offline import CoTrackerThreeOffline
+
     with building_for_checkpoint():
-        model = upstream.CoTrackerThreeOffline(stride=4, corr_radius=3, window_len=60)
+        model = CoTrackerThreeOffline(stride=4, corr_radius=3, window_len=60)
     load_strictly(
         model, weights, f"'{file_name}' is not offline CoTracker3. Use scaled_offline.pth from facebook/cotracker3."
     )
@@ -48,14 +57,18 @@ class CoTracker:
     def name(self) -> str:
         return self.network.name
 
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.network.fingerprint}, {self.iterations} iterations"
+
     @torch.inference_mode()
     def track(self, geometry: Geometry, points: Points, progress: Progress = silent) -> Tracks:
         window = geometry.window
-        route = np.unique([np.linspace(*leg, _HOPS + 1).round() for leg in pairwise(window.keys)]).astype(int)
+        route = np.unique([np.linspace(*ends, _HOPS + 1).round() for ends in pairwise(window.keys)]).astype(int)
         keys = np.searchsorted(route, window.keys)
         held = min(len(points) * len(route), _POINT_FRAMES)
         model = self.network.ready(held * _BYTES_PER_POINT_FRAME + (len(route) + 64) * _BYTES_PER_FRAME)
-        images = self.network.images([window.frames[position] for position in route])
+        images = self.network.images([window.frames[position].rgb for position in route])
         video = F.interpolate(images, model.model_resolution, mode="bilinear", align_corners=True)[None] * 255
         scale = (np.array(model.model_resolution[::-1]) - 1) / (np.array(window.size) - 1)
         queries = np.column_stack([keys[points.frame], points.pixels * scale]).astype(np.float32)

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..progress import Progress, silent
+from ..util.progress import Progress, silent
 from ..video.windows import Window
 from .cameras import inside
 from .types import Geometry, Points, Tracks
@@ -28,6 +28,7 @@ class FlowTracker:
     """Needs no weights. Confidence is 1 until a point is lost, and 0 from then on."""
 
     name: str = "flow"
+    fingerprint: str = "flow"
 
     def track(self, geometry: Geometry, points: Points, progress: Progress = silent) -> Tracks:
         return follow(geometry.window, points, progress)
@@ -38,8 +39,8 @@ def follow(window: Window, points: Points, progress: Progress = silent) -> Track
     count = len(window.keys)
     pixels = np.repeat(points.pixels[None], count, axis=0)
     found = np.arange(count)[:, None] == points.frame
-    legs = [*pairwise(range(count)), *pairwise(reversed(range(count)))]
-    for done, (start, end) in enumerate(legs):
+    intervals = [*pairwise(range(count)), *pairwise(reversed(range(count)))]
+    for done, (start, end) in enumerate(intervals):
         onward = points.frame <= start if end > start else points.frame >= start
         pixels[end, onward] = pixels[start, onward]
         alive = np.flatnonzero(found[start] & onward)
@@ -52,7 +53,7 @@ def follow(window: Window, points: Points, progress: Progress = silent) -> Track
             alive, velocity = alive[good], (there - here)[good]
             pixels[end, alive] = there[good]
         found[end, alive] = True
-        progress((done + 1) / len(legs))
+        progress((done + 1) / len(intervals))
     return Tracks(points, pixels, found.astype(np.float32))
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from ..progress import Progress, portion, silent
+from ..util.progress import Progress, silent, sub_progress
 from ..video.windows import Window
 from .cameras import Cameras, inside
 from .corners import track_corners
@@ -39,12 +39,12 @@ class Survey:
     """(S, N, 2)."""
     residuals: np.ndarray
     """(S, N, 2) tracked minus predicted, whitened. 0 where it is not seen."""
-    likeness: np.ndarray
+    patch_ncc: np.ndarray
     """(N,) for a lost corner, how much it ever looks like itself again where the scene puts it. Otherwise NaN."""
 
     @cached_property
-    def sureness(self) -> np.ndarray:
-        return _sureness(self.whitening)
+    def precision(self) -> np.ndarray:
+        return _precision(self.whitening)
 
     @cached_property
     def errors(self) -> np.ndarray:
@@ -53,7 +53,7 @@ class Survey:
 
 
 def survey_window(window: Window, progress: Progress = silent) -> Survey:
-    corners = track_corners(window, portion(progress, 0, 0.6))
+    corners = track_corners(window, sub_progress(progress, 0, 0.6))
     points, covered = corners.tracks.points, under_mask(window, corners.tracks.pixels)
     masked = covered[points.frame, np.arange(len(points))]
     hidden = covered & ~masked
@@ -61,10 +61,10 @@ def survey_window(window: Window, progress: Progress = silent) -> Survey:
     variances, axes = np.linalg.eigh(corners.templates.covariances.astype(float))
     whitening = (axes / np.sqrt(1 + variances.clip(0) / _SURE**2)[:, None]) @ axes.swapaxes(1, 2)
 
-    weights = np.sqrt(_sureness(whitening)) * (0.1 + 1.5 * outwardness(points.pixels, window.size) ** 2)
+    weights = np.sqrt(_precision(whitening)) * (0.1 + 1.5 * outwardness(points.pixels, window.size) ** 2)
     # A fit can explain a subject in front of a locked camera as a near thing that the camera moves past.
     reach = reach_of(whitened(whitening, np.diff(tracks.pixels, axis=0)), tracks.seen[:-1] & tracks.seen[1:])
-    say = _sureness(whitening) * outwardness(points.pixels, window.size) ** 2 * (tracks.seen.sum(axis=0) - 1) * ~masked
+    say = _precision(whitening) * outwardness(points.pixels, window.size) ** 2 * (tracks.seen.sum(axis=0) - 1) * ~masked
     locked = bool(say[reach < LOCKED].sum() > _LOCKED_SHARE * say.sum())
     used = ~masked & (reach < 2 * LOCKED) if locked else ~masked
     if np.count_nonzero(tracks.seen[:, used]) < _FEWEST * len(tracks.seen):  # The subject is all there is to follow.
@@ -85,7 +85,7 @@ def survey_window(window: Window, progress: Progress = silent) -> Survey:
         depth,
         predicted,
         whitened(whitening, offsets),
-        corners.likeness(predicted, window.size),
+        corners.patch_ncc(predicted, window.size),
     )
 
 
@@ -101,7 +101,7 @@ def reach_of(shifts: np.ndarray, carried: np.ndarray) -> np.ndarray:
     return np.linalg.norm(extent, axis=1) * len(shifts) / carried.sum(axis=0).clip(1)
 
 
-def _sureness(whitening: np.ndarray) -> np.ndarray:
+def _precision(whitening: np.ndarray) -> np.ndarray:
     """(N,) from 0 for a track that says nothing, through a half for an edge, to 1 for a sharp corner."""
     return (whitening**2).sum(axis=(1, 2)) / 2
 

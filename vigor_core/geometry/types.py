@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..progress import Progress
+from ..util.progress import Progress
 from ..video.windows import Window
 from .cameras import Cameras
 
@@ -93,12 +93,22 @@ class Tracker(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def fingerprint(self) -> str:
+        """Of its weights, and of any setting that its name leaves out."""
+        ...
+
     def track(self, geometry: Geometry, points: Points, progress: Progress) -> Tracks: ...
 
 
 class Backend(Protocol):
     @property
     def name(self) -> str: ...
+
+    @property
+    def fingerprint(self) -> str:
+        """Of its weights, and of any setting that its name leaves out."""
+        ...
 
     @property
     def tracker(self) -> Tracker:
@@ -113,6 +123,11 @@ class Backend(Protocol):
     @property
     def patch(self) -> int:
         """The side of the sampling patches when none is chosen."""
+        ...
+
+    @property
+    def has_depth_maps(self) -> bool:
+        """Whether its depth is `DepthMaps`, which point clouds and the pixel reward need."""
         ...
 
     def estimate(self, window: Window, progress: Progress) -> Geometry:

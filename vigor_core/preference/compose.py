@@ -5,8 +5,9 @@ import random
 from collections.abc import Sequence
 from typing import Literal, get_args
 
-from ..errors import VigorError
-from .prompts import MOST_PROMPTS, Prompt, suite
+from ..store.entries import Prompt
+from ..util.errors import VigorError
+from .prompts import MOST_PROMPTS, suite
 
 Setting = Literal["both", "indoor", "outdoor"]
 Content = Literal["both", "static", "dynamic"]

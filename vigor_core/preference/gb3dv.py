@@ -8,17 +8,20 @@ from typing import Any
 
 import torch
 
-from ..errors import VigorError
-from ..files import AnyPath, copy_whole
-from ..geometry.networks import read_checkpoint
-from ..progress import Progress, in_turn, silent
-from ..reward.score import Score, Status
+from ..models.networks import read_checkpoint
+from ..reward.score import Score
+from ..reward.status import Status
 from ..reward.summary import lower_is_better
-from .prompts import Prompt
-from .store import CandidateStore, Entry, Generated, Origin, entry_id
+from ..store.candidates import CandidateStore
+from ..store.entries import Entry, Generated, Origin, Prompt, entry_id
+from ..store.rankings import Ranking
+from ..util.errors import VigorError
+from ..util.files import AnyPath, atomic_copy
+from ..util.progress import Progress, silent, with_progress
 
 # The data set's metrics, each with the error that becomes a reward of 0.5, as in our reward of the same kind.
 _METRICS = {"reprojection_euclidean": 4.0, "reprojection_pixel": 0.3, "epipolar_consistency": 2.0}
+_RANKINGS = [Ranking(metric, f"GB3DV-25k {metric}") for metric in _METRICS]
 _FROZEN = 0.01  # A latent stands still if less than this share of its variance is over time.
 
 
@@ -34,9 +37,12 @@ def import_gb3dv(folder: AnyPath, store: CandidateStore, progress: Progress = si
         raise VigorError(f"'{listing.name}' is not a list of clips. Download it again.")
     # Some of a prompt's clips may lack the caption that the others have.
     captions = {record.get("original_video_path"): record["caption"] for record in records if record.get("caption")}
-    names = {metric: store.name_score(f"GB3DV-25k {metric}", metric) for metric in _METRICS}
+    for ranking in _RANKINGS:
+        if store.rankings().get(ranking.name, ranking) != ranking:
+            raise VigorError(f"The store has another score named '{ranking.name}'. Import into a new store.")
+        store.add_ranking(ranking)
     context, problems = lru_cache(maxsize=1)(_context), []
-    for record, _ in in_turn(records, progress):
+    for record, _ in with_progress(records, progress):
         try:
             group = record["original_video_path"]
             prompt = Prompt(str(captions.get(group, group)))
@@ -44,14 +50,14 @@ def import_gb3dv(folder: AnyPath, store: CandidateStore, progress: Progress = si
             origin = Origin("GB3DV-25k", "CausVid", "Wan21", "/".join(latent_file.parts[-3:]))
             seed = record["seed"] if isinstance(record.get("seed"), int) else None
             entry = store.entry(prompt.id, entry_id(origin, seed))
-            if not (entry and all(entry.score(name) for name in names.values())):
+            if not (entry and entry.is_trainable and all(map(entry.score_in, _RANKINGS))):
                 latent = _latent(latent_file)
                 conditioning = {"context": context(_rerooted(folder, record["condition_path"]))}
                 entry = store.add(prompt, origin, seed, Generated(None, {"latent": latent}, conditioning))
                 _add_scores(entry, record, latent)
             video = _rerooted(folder, record.get("video_path") or latent_file.with_suffix(".mp4").as_posix())
             if video.is_file() and not entry.video.exists():
-                copy_whole(video, entry.video)
+                atomic_copy(video, entry.video)
         except KeyError as error:
             problems.append(f"An entry has no {error}.")
         except VigorError as error:
@@ -86,9 +92,9 @@ def _context(path: Path) -> torch.Tensor:
 def _add_scores(entry: Entry, record: dict[str, Any], latent: torch.Tensor) -> None:
     later = latent[:, :, 1:].float()  # The first latent frame is a single picture, and always differs.
     status: Status = "static" if later.var(dim=2, correction=0).mean() <= _FROZEN * later.var() else "ok"
-    for metric, half in _METRICS.items():
-        error, settings = record.get(metric), f"GB3DV-25k {metric}"
+    for ranking in _RANKINGS:
+        error, score = record.get(ranking.name), Score(0.0, "unscorable", ranking.model)
         if isinstance(error, int | float) and math.isfinite(error) and error >= 0:
-            entry.put_score(metric, Score(lower_is_better(error, half), status, settings, measures={metric: error}))
-        else:
-            entry.put_score(metric, Score(0.0, "unscorable", settings))
+            reward = lower_is_better(error, _METRICS[ranking.name])
+            score = Score(reward, status, ranking.model, measures={ranking.name: error})
+        entry.attach_score(ranking, score)

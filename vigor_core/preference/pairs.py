@@ -7,17 +7,24 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import VigorError
-from ..files import AnyPath, file_name_for, short_hash
-from ..progress import Progress, in_turn, silent
 from ..reward.pointwise import PointwiseReward
-from ..reward.rules import is_outdated, supersedes
-from .filling import score_entry, up_to_date
-from .prompts import Prompt
+from ..reward.score import Score
+from ..store.candidates import CandidateStore
+from ..store.entries import Entry, Prompt
+from ..store.filling import rescore_store
+from ..store.rankings import Ranking
+from ..util.errors import VigorError
+from ..util.files import AnyPath, file_name_for, short_hash
+from ..util.progress import Progress, silent, with_progress
+from ..util.records import Format
 from .split import held_out_texts
-from .store import FORMAT, CandidateStore, Entry
 
-_Scored = tuple[Entry, dict[str, Any]]
+FORMAT = Format(1)
+_Scored = tuple[Entry, Score]
+
+
+class _NoPair(Exception):
+    """Why a prompt gives no pair."""
 
 
 @dataclass(frozen=True)
@@ -112,55 +119,54 @@ def build_pairs(
     store: CandidateStore, score: str = "", rules: PairRules = PairRules(), progress: Progress = silent
 ) -> Pairs:
     """Choose, split and save. `score` may be left out if the store has only one."""
-    prompt_ids, score = store.prompt_ids(), _chosen_score(store, score.strip(), progress)
-    settings = store.score_names()[score]
+    prompt_ids, ranking = store.prompt_ids(), _chosen_ranking(store, score.strip(), progress)
     pairs, texts, unlike = {}, {}, 0
     dropped: Counter[str] = Counter()
-    for prompt_id, step in in_turn(prompt_ids, progress):
+    for prompt_id, step in with_progress(prompt_ids, progress):
         texts[prompt_id] = store.prompt(prompt_id).text
-        rivals, others = _rivals(store.entries(prompt_id), score, settings)
-        outcome, unlike = _choose(rivals, rules, step), unlike + others
-        if isinstance(outcome, Pair):
-            pairs[prompt_id] = outcome
-        else:
-            dropped[outcome] += 1
+        try:
+            rivals, others = _rivals(store.entries(prompt_id), ranking)
+            unlike += others
+            pairs[prompt_id] = _choose(rivals, rules, step)
+        except _NoPair as reason:
+            dropped[str(reason)] += 1
     paired = {texts[prompt_id] for prompt_id in pairs}
     held = held_out_texts(store, [paired, set(texts.values()) - paired], rules.held_out, rules.split)
     training, held_out = (tuple(p for p in pairs.values() if (texts[p.prompt] in held) == side) for side in (0, 1))
     held_prompts = tuple(prompt_id for prompt_id, text in texts.items() if text in held)
-    built = Pairs(store, score, rules, training, held_out, held_prompts, dict(dropped.most_common()), unlike)
+    built = Pairs(store, ranking.name, rules, training, held_out, held_prompts, dict(dropped.most_common()), unlike)
     built.save()
     return built
 
 
-def _chosen_score(store: CandidateStore, name: str, progress: Progress) -> str:
+def _chosen_ranking(store: CandidateStore, name: str, progress: Progress) -> Ranking:
     """One from older rules is made again, if it is the default model's. Without videos it has to do."""
-    classic, named = PointwiseReward(), store.score_names()
-    has_videos = any(map(is_outdated, named.values())) and any(entry.video.exists() for entry in store)
-    if has_videos and any(supersedes(classic.name, how) for each, how in named.items() if name in ("", each)):
-        up_to_date(store, classic, lambda _: progress(0.0))
-    names = store.scores_in_use()
-    name = store.current_name(name) or (next(iter(names)) if len(names) == 1 else "")
-    if name not in names:
+    rankings = store.rankings_in_use()
+    name = name or (next(iter(rankings)) if len(rankings) == 1 else "")
+    if name not in rankings:
         cause = f"There is no score '{name}'." if name else "Name the score to pair by, in score or --score."
-        raise VigorError(f"{cause} This store has: {', '.join(names) or 'none, so score it first'}.")
-    if has_videos and is_outdated(names[name]):
+        raise VigorError(f"{cause} This store has: {', '.join(rankings) or 'none, so score it first'}.")
+    ranking = rankings[name]
+    if not ranking.has_older_rules or not any(entry.video.exists() for entry in store):
+        return ranking
+    if not ranking.is_succeeded_by(PointwiseReward()):
         raise VigorError(
-            f"The score '{name}' is from older rules, under which a still picture can win. Make it again with "
-            f"Rescore Store or --rescore, and the same reward model ({names[name]})."
+            f"The score '{name}' is from an earlier release, whose rules rank differently. Make it again with "
+            f"Rescore Store or --rescore, and the same reward model ({ranking.model})."
         )
-    return name
+    rescore_store(store, PointwiseReward(), name, lambda _: progress(0.0))
+    return store.rankings()[name]
 
 
-def _rivals(entries: list[Entry], name: str, settings: str) -> tuple[list[_Scored] | str, int]:
-    """The clips that compete, best first, or why there are none; and how many were made unlike them.
+def _rivals(entries: list[Entry], ranking: Ranking) -> tuple[list[_Scored], int]:
+    """The clips that compete, best first, and how many were made unlike them.
 
     Rivals must share a sample of noise, and differ only by chance, or training would learn the step count. Clips that
     the user added compete with any. Of several groups, one of full size goes before a small trial.
     """
-    scored = [(entry, score) for entry in entries if (score := entry.score(name)) and score["model"] == settings]
-    judged = [(entry, score) for entry, score in scored if score["status"] != "unscorable"]
-    usable = [(entry, score) for entry, score in judged if entry.latent_shape and entry.conditioning]
+    scored = [(entry, score) for entry in entries if (score := entry.score_in(ranking))]
+    judged = [(entry, score) for entry, score in scored if score.status not in ("unscorable", "unreadable")]
+    usable = [(entry, score) for entry, score in judged if entry.is_trainable]
 
     def rivals_of(first: Entry) -> list[_Scored]:
         return [
@@ -185,33 +191,28 @@ def _rivals(entries: list[Entry], name: str, settings: str) -> tuple[list[_Score
         (group, "no two clips have the same size and settings"),
     ):
         if len(clips) < 2:
-            return reason, 0
-    return sorted(group, key=lambda item: -item[1]["reward"]), len(usable) - len(group)
+            raise _NoPair(reason)
+    return sorted(group, key=lambda item: -item[1].reward), len(usable) - len(group)
 
 
-def _choose(ranked: list[_Scored] | str, rules: PairRules, progress: Progress) -> Pair | str:
-    if isinstance(ranked, str):
-        return ranked
+def _choose(ranked: list[_Scored], rules: PairRules, progress: Progress) -> Pair:
     fit = next((item for item in ranked if _may_win(*item, progress)), None)
     if fit is None:
-        return "every clip is a still picture, broken, or of unknown consistency"
+        raise _NoPair("every clip is a still picture, broken, or of unknown consistency")
     (winner, best), (loser, worst) = fit, ranked[-1]
-    if best["reward"] < rules.min_winner:
-        return f"the winner's reward is below {rules.min_winner:g}"
-    if best["reward"] == worst["reward"]:
-        return "a tie" if ranked[0][1]["reward"] == best["reward"] else "only clips that may not win score higher"
-    if best["reward"] - worst["reward"] < rules.min_gap:
-        return f"the gap is below {rules.min_gap:g}"
-    return Pair(winner.folder.name, winner.id, loser.id, best["reward"], worst["reward"])
+    if best.reward < rules.min_winner:
+        raise _NoPair(f"the winner's reward is below {rules.min_winner:g}")
+    if best.reward == worst.reward:
+        raise _NoPair("a tie" if ranked[0][1].reward == best.reward else "only clips that may not win score higher")
+    if best.reward - worst.reward < rules.min_gap:
+        raise _NoPair(f"the gap is below {rules.min_gap:g}")
+    return Pair(winner.prompt_id, winner.id, loser.id, best.reward, worst.reward)
 
 
-def _may_win(entry: Entry, score: dict[str, Any], progress: Progress) -> bool:
+def _may_win(entry: Entry, score: Score, progress: Progress) -> bool:
     """A reward without a verdict cannot tell a still picture, so the classic back end is asked about that."""
-    if score.get("verdict"):
-        return not score["still"] and score["consistency"] is not None and score["verdict"] != "broken"
+    if score.verdict:
+        return not score.still and score.consistency is not None and score.verdict != "broken"
     if not entry.video.exists():
-        return bool(score["status"] != "static")
-    model = PointwiseReward()
-    name = f"motion check; {model.name}"
-    score_entry(entry, model, name, lambda _: progress(0.0))
-    return not (entry.score(name) or {}).get("still")
+        return score.status != "static"
+    return not entry.score(PointwiseReward(), lambda _: progress(0.0)).still

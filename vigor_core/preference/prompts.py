@@ -3,14 +3,11 @@
 import csv
 import io
 import json
-import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-from ..errors import VigorError
-from ..files import file_hash, short_hash
+from ..store.entries import Prompt
+from ..util.errors import VigorError
 
 MOST_PROMPTS = 100_000
 _MOST_BYTES = 100_000_000
@@ -20,20 +17,6 @@ _IMAGE_NAMES = ("image", "start image", "image path")
 
 Row = tuple[int, str, str]
 """A line's number, its prompt and its image."""
-
-
-@dataclass(frozen=True)
-class Prompt:
-    text: str
-    image: Path | None = None
-    """The start image."""
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "text", " ".join(unicodedata.normalize("NFC", self.text).split()))
-
-    @cached_property
-    def id(self) -> str:
-        return short_hash(self.text, self.image and file_hash(self.image))
 
 
 def suite(prompts: Iterable[Prompt]) -> tuple[Prompt, ...]:

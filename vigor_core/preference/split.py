@@ -2,8 +2,11 @@
 
 from collections.abc import Collection
 
-from ..files import short_hash
-from .store import FORMAT, CandidateStore
+from ..store.candidates import CandidateStore
+from ..util.files import short_hash
+from ..util.records import Format
+
+FORMAT = Format(1)
 
 
 def held_out_texts(store: CandidateStore, groups: list[Collection[str]], share: float, seed: int) -> set[str]:

@@ -7,9 +7,12 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from ..progress import Progress, silent
+from ..util.files import short_hash
+from ..util.progress import Progress, silent
 from ..video.clip import Clip, Frame
-from .score import Score, Status
+from .protocol import Inspection, PointsListener, RewardModel
+from .score import Score
+from .status import Status
 from .summary import STATIC_MOTION, lower_is_better
 
 _STEP = 8
@@ -20,10 +23,23 @@ Features = tuple[np.ndarray, np.ndarray | None]
 
 
 @dataclass(frozen=True)
-class EpipolarReward:
+class EpipolarReward(RewardModel):
     """Every 8th frame against the next such, with a least-squares F. As in the paper, stillness wins."""
 
-    name: str = "epipolar"
+    @property
+    def name(self) -> str:
+        return "epipolar"
+
+    @property
+    def fingerprint(self) -> str:
+        return short_hash(self.name, _STEP, _RATIO, _FEWEST_MATCHES)
+
+    @property
+    def thread_safe(self) -> bool:
+        return True
+
+    def inspect(self, clip: Clip, progress: Progress = silent, listener: PointsListener | None = None) -> Inspection:
+        return Inspection(self.score(clip, progress))
 
     def score(self, clip: Clip, progress: Progress = silent) -> Score:
         distances, shifts = [], []

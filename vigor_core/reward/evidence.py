@@ -36,7 +36,7 @@ class Evidence:
     @cached_property
     def sure(self) -> np.ndarray:
         """Carried, and sharp enough for its own motion to mean something."""
-        return self.carried & (self.survey.sureness > _SURE)
+        return self.carried & (self.survey.precision > _SURE)
 
     @property
     def places(self) -> np.ndarray:
@@ -61,7 +61,7 @@ class Evidence:
     def trust(self) -> np.ndarray:
         """High for a sharp corner that is followed for long, outside the mask."""
         lasting = self.carried.mean(axis=0).clip(0, 0.4) / 0.4
-        return self.carried * self.survey.sureness**2 * lasting * ~self.survey.masked
+        return self.carried * self.survey.precision**2 * lasting * ~self.survey.masked
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -122,7 +122,7 @@ class Evidence:
     def lost(self) -> np.ndarray:
         """A sure corner that should have stayed in the frame and out of the mask, and was not found again."""
         survey, seen, expected = self.survey, self.survey.tracks.seen, self.places.copy()
-        lost = seen[:-1] & ~seen[1:] & ~survey.hidden[1:] & (survey.sureness > _SURE) & self.usable[:, None]
+        lost = seen[:-1] & ~seen[1:] & ~survey.hidden[1:] & (survey.precision > _SURE) & self.usable[:, None]
         shifts = np.diff(survey.tracks.pixels, axis=0)
         for interval, kept, tree, _ in self._neighbourhoods:
             nearest = kept[tree.query(expected[interval, lost[interval]], 5)[1]]
@@ -133,7 +133,7 @@ class Evidence:
     def changed(self) -> np.ndarray:
         """Part of the set, and lost for good, with nothing passing over it: it has turned into something else."""
         survey = self.survey
-        changed = self.lost & self.on_set & (survey.likeness < _UNLIKE)
+        changed = self.lost & self.on_set & (survey.patch_ncc < _UNLIKE)
         shifts, expected = np.diff(survey.tracks.pixels, axis=0), np.diff(survey.predicted, axis=0)
         for interval in range(len(changed) - 1):
             gone, later = np.flatnonzero(changed[interval]), interval + 1

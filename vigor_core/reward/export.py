@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files import commit, scratch_file
+from ..util.files import commit, temp_file
 from .reprojection import Reprojection
 
 COLUMNS = "reference_frame x y frame predicted_x predicted_y tracked_x tracked_y confidence error_px".split()
@@ -16,7 +16,7 @@ COLUMNS = "reference_frame x y frame predicted_x predicted_y tracked_x tracked_y
 @contextmanager
 def point_error_file(path: Path) -> Iterator[Callable[[Reprojection], None]]:
     """Gives a function that adds one row for each valid pair of Eq. 4. The last column's mean is `error_px`."""
-    with scratch_file(path.parent, ".csv") as scratch:
+    with temp_file(path.parent, ".csv") as scratch:
         with scratch.open("w", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow(COLUMNS)

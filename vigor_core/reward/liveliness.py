@@ -143,7 +143,7 @@ def _detail(evidence: Evidence) -> float:
     """Lost and masked corners count too, so that a subject brings as much detail moving as it would frozen."""
     survey = evidence.survey
     counted = evidence.lost | (evidence.sure & (evidence.on_set | survey.masked))
-    return float((counted * survey.sureness**2 * outward_weight(evidence.outwardness)).sum())
+    return float((counted * survey.precision**2 * outward_weight(evidence.outwardness)).sum())
 
 
 def _subject_corners(evidence: Evidence, calm: np.ndarray) -> int:
@@ -152,7 +152,7 @@ def _subject_corners(evidence: Evidence, calm: np.ndarray) -> int:
     A still picture loses corners too, and can be bent smoothly. So they count only as far as some tear away,
     in the intervals that are `calm` (I,).
     """
-    masked, sharp = evidence.survey.masked, evidence.survey.sureness > _SHARP
+    masked, sharp = evidence.survey.masked, evidence.survey.precision > _SHARP
     moving = evidence.moving & (sharp | masked) & calm[:, None]
     lost = sharp & (evidence.lost_in_patches | (evidence.lost & masked))
     torn = moving & (masked | (evidence.roughness > np.maximum(0.5, evidence.slip / 4)))

@@ -1,30 +1,23 @@
-"""What every reward model is, and the ones that are made of other things: blends and users' functions."""
+"""Reward models that are made of other things: users' functions, and blends."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from ..errors import ClipError, VigorError
-from ..progress import Progress, in_turn, silent
-from ..video.clip import Clip
-from ..video.masks import read_mask
+from ..geometry.functions import UserFunction
+from ..util.errors import VigorError
+from ..util.files import short_hash
+from ..util.progress import Progress, silent, with_progress
+from ..video.clip import Clip, Frame
 from ..video.windows import windows_of
-from .pointwise import Inspection, PointwiseReward
-from .score import LEAST_REWARD, Score, Status
-
-
-@runtime_checkable
-class RewardModel(Protocol):
-    @property
-    def name(self) -> str:
-        """The model and its settings."""
-        ...
-
-    def score(self, clip: Clip, progress: Progress = ...) -> Score: ...
+from .pointwise import PointwiseReward
+from .protocol import Inspection, PartialScore, PointsListener, RewardModel
+from .score import LEAST_REWARD, Score
+from .status import Status
 
 
 def as_reward_model(model: Any) -> RewardModel:
@@ -38,38 +31,25 @@ def as_reward_model(model: Any) -> RewardModel:
     raise VigorError(f"A {type(model).__name__} is not a reward model. Pass one, or a function of the frames.")
 
 
-def inspect(model: RewardModel, clip: Clip, progress: Progress = silent) -> Inspection:
-    """The score, with the points behind it if the model has any."""
-    if isinstance(model, PointwiseReward | BlendedReward):
-        return model.inspect(clip, progress)
-    return Inspection(model.score(clip, progress))
-
-
-def score_stored(model: RewardModel, video: Path, progress: Progress = silent) -> Score:
-    """Of a stored video, with the mask that is kept beside it. The job goes on past a broken one."""
-    try:
-        return model.score(Clip(video, video.name, read_mask(video)), progress)
-    except ClipError as error:
-        return Score.unreadable(model.name, error)
-
-
 @dataclass(frozen=True)
-class FunctionReward:
+class FunctionReward(UserFunction, RewardModel):
     """A user's function from frames (T, H, W, 3) uint8 to a reward in 0..1, or None if it cannot judge them.
 
     It is called once for each window of the clip, and the results are averaged.
     """
 
-    function: Callable[[np.ndarray], float | None]
     version: str = ""
-    """Tells it from another function of the same name, so that stored scores are not taken for its own."""
+    """Stands for whatever else decides its results, such as a file that it reads."""
 
     @property
     def name(self) -> str:
-        name = getattr(self.function, "name", getattr(self.function, "__name__", type(self.function).__name__))
-        return f"{name}; {self.version}" if self.version else str(name)
+        return f"{super().name}; {self.version}" if self.version else super().name
 
-    def score(self, clip: Clip, progress: Progress = silent) -> Score:
+    @cached_property
+    def fingerprint(self) -> str:
+        return short_hash(self.name, UserFunction(self.function).fingerprint)
+
+    def inspect(self, clip: Clip, progress: Progress = silent, listener: PointsListener | None = None) -> Inspection:
         rewards, weights = [], []
         for window, _ in windows_of(clip, 2, 1, progress):
             value = self.function(np.stack([frame.rgb for frame in window.frames]))
@@ -77,8 +57,8 @@ class FunctionReward:
                 rewards.append(self._checked(value))
                 weights.append(len(window.frames))
         if not rewards:
-            return Score(0.0, "unscorable", self.name)
-        return Score(max(float(np.average(rewards, weights=weights)), LEAST_REWARD), "ok", self.name)
+            return Inspection(Score(0.0, "unscorable", self.name))
+        return Inspection(Score(max(float(np.average(rewards, weights=weights)), LEAST_REWARD), "ok", self.name))
 
     def _checked(self, value: Any) -> float:
         try:
@@ -90,7 +70,7 @@ class FunctionReward:
 
 
 @dataclass(frozen=True)
-class BlendedReward:
+class BlendedReward(RewardModel):
     """The weighted mean of several rewards. A clip that any of them cannot score is unscorable."""
 
     parts: tuple[tuple[RewardModel, float], ...]
@@ -107,20 +87,32 @@ class BlendedReward:
     def name(self) -> str:
         return " + ".join(f"{weight:g} x [{model.name}]" for model, weight in self.parts)
 
-    def score(self, clip: Clip, progress: Progress = silent) -> Score:
-        return self.inspect(clip, progress).score
+    @property
+    def fingerprint(self) -> str:
+        return short_hash([(model.fingerprint, float(weight)) for model, weight in self.parts])
 
-    def inspect(self, clip: Clip, progress: Progress = silent) -> Inspection:
+    @property
+    def thread_safe(self) -> bool:
+        return all(model.thread_safe for model, _ in self.parts)
+
+    def inspect(self, clip: Clip, progress: Progress = silent, listener: PointsListener | None = None) -> Inspection:
         """The error, timeline and pictures are those of the first part that has them."""
-        found = [inspect(model, clip, step) for (model, _), step in in_turn(self.parts, progress)]
+        found = [model.inspect(clip, step) for (model, _), step in with_progress(self.parts, progress)]
         rewards = [part.score.reward for part in found]
-        reward, status = self.combine(rewards, [part.score.status for part in found])
+        reward, status = self._combine(rewards, [part.score.status for part in found])
         shown = next((part for part in found if part.worst), found[0])
         measures = {f"part_{number}": part for number, part in enumerate(rewards, 1)}
         score = replace(shown.score, reward=reward, status=status, model=self.name, measures=measures)
         return replace(shown, score=score)
 
-    def combine(self, rewards: Sequence[float], statuses: Sequence[Status]) -> tuple[float, Status]:
+    def score_partial(self, frames: Sequence[Frame], stride: int, progress: Progress = silent) -> PartialScore:
+        found = [model.score_partial(frames, stride, step) for (model, _), step in with_progress(self.parts, progress)]
+        consistency, status = self._combine([part.consistency for part in found], [part.score.status for part in found])
+        shown = next((part.score for part in found if part.score.verdict), found[0].score)
+        motion = next((part.motion for part in found if part.motion), None)
+        return PartialScore(replace(shown, status=status), consistency, motion)
+
+    def _combine(self, rewards: Sequence[float], statuses: Sequence[Status]) -> tuple[float, Status]:
         if "unscorable" in statuses:
             return 0.0, "unscorable"
         reward = float(np.average(rewards, weights=[weight for _, weight in self.parts]))

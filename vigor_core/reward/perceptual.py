@@ -7,15 +7,18 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ..geometry.networks import Network, best_device, building_for_checkpoint, load_strictly, read_weights
-from ..packages import require
+from ..models.networks import Network, best_device, building_for_checkpoint, load_strictly, read_weights
+from ..util.packages import optional_imports
 
 _BYTES_PER_PIXEL = 4000
 
 
 def load_lpips(path: str | os.PathLike[str], device: torch.device | None = None) -> Network:
     """`path` holds torchvision's ImageNet VGG-16. LPIPS's own few weights come with its package."""
-    lpips, path = require("lpips"), Path(path)
+    with optional_imports():
+        import lpips
+
+    path = Path(path)
     with warnings.catch_warnings(), building_for_checkpoint():
         warnings.simplefilter("ignore")  # It calls torchvision with an argument that has been renamed.
         model = lpips.LPIPS(net="vgg", pnet_rand=True, pretrained=False, verbose=False)

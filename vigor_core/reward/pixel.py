@@ -5,15 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import VigorError
 from ..geometry.cloud import rerendered
-from ..geometry.networks import Network
 from ..geometry.types import Backend, DepthMaps
-from ..progress import Progress, portion, silent
+from ..models.networks import Network
+from ..util.errors import VigorError
+from ..util.files import short_hash
+from ..util.progress import Progress, silent, sub_progress
 from ..video.clip import Clip
 from ..video.windows import windows_of
 from .perceptual import lpips_distance
 from .pointwise import KEY_FRAMES
+from .protocol import Inspection, PointsListener, RewardModel
 from .score import Score
 from .summary import lower_is_better
 
@@ -54,7 +56,7 @@ class Rendering:
 def renderings(backend: Backend, clip: Clip, progress: Progress = silent) -> Iterator[Rendering]:
     """Each key frame, drawn from the other key frames' points."""
     for window, step in windows_of(clip, KEY_FRAMES, KEY_FRAMES, progress):
-        geometry = backend.estimate(window, portion(step, 0, 0.5)).off_device()
+        geometry = backend.estimate(window, sub_progress(step, 0, 0.5)).off_device()
         if not isinstance(geometry.depth, DepthMaps):
             raise VigorError("The pixel reward needs depth maps. Use VGGT or Depth Anything 3 as its back end.")
         for index, (image, covered) in enumerate(rerendered(geometry, geometry.depth)):
@@ -63,7 +65,7 @@ def renderings(backend: Backend, clip: Clip, progress: Progress = silent) -> Ite
 
 
 @dataclass(frozen=True)
-class PixelReward:
+class PixelReward(RewardModel):
     """MSE + LPIPS. Holes count as coverage, not as error. As in the paper, stillness wins."""
 
     backend: Backend
@@ -72,6 +74,17 @@ class PixelReward:
     @property
     def name(self) -> str:
         return f"pixel reprojection; {self.backend.name}; {self.lpips.name}"
+
+    @property
+    def fingerprint(self) -> str:
+        return short_hash(self.name, self.backend.fingerprint, self.lpips.fingerprint)
+
+    @property
+    def depth_backend(self) -> Backend | None:
+        return self.backend if self.backend.has_depth_maps else None
+
+    def inspect(self, clip: Clip, progress: Progress = silent, listener: PointsListener | None = None) -> Inspection:
+        return Inspection(self.score(clip, progress))
 
     def score(self, clip: Clip, progress: Progress = silent) -> Score:
         errors, coverage, frozen = [], [], True

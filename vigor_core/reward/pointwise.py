@@ -1,26 +1,28 @@
 """The paper's reward model, and its stages."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import starmap
 from typing import Literal, get_args
 
-from ..errors import VigorError
 from ..geometry.classic import ClassicBackend, survey_of
 from ..geometry.flow import FlowTracker
+from ..geometry.functions import as_backend, as_tracker
 from ..geometry.moves import CAMERA_MOVES, CameraMove
 from ..geometry.subjects import SubjectFinder, with_subjects
 from ..geometry.types import Backend, Geometry, Points, Tracker, Tracks
-from ..progress import Progress, portion, silent
-from ..video.clip import Clip
-from ..video.windows import Window, windows_of
+from ..util.errors import VigorError
+from ..util.files import short_hash
+from ..util.progress import Progress, silent, sub_progress
+from ..video.clip import Clip, Frame
+from ..video.windows import Window, spread, windows_of
 from .evidence import Evidence
 from .judging import judge
+from .protocol import Inspection, PartialScore, PointsListener, RewardModel, WindowMotion
 from .reprojection import Reprojection, reproject
 from .rules import RANKINGS, RULES, Ranking
 from .sampling import Sampling, sample_points
-from .score import Score
-from .summary import WindowScore, summarise
+from .summary import WindowResult, summarise
 
 Preset = Literal["default", "paper"]
 PRESETS: tuple[Preset, ...] = get_args(Preset)
@@ -28,20 +30,14 @@ KEY_FRAMES = 10
 REFERENCES: dict[Preset, int] = {"default": 3, "paper": KEY_FRAMES}
 
 
-@dataclass(frozen=True)
-class Inspection:
-    """A score, with the window to look at: the worst one."""
-
-    score: Score
-    worst: Reprojection | None = None
-    """None from reward models that follow no points."""
-    evidence: Evidence | None = None
-    """What the verdict on that window rests on."""
+# A window of a search is short, so fewer frames and points do.
+_PARTIAL_KEY_FRAMES, _PARTIAL_REFERENCES, _PARTIAL_POINTS = 6, 2, 512
+_UNKNOWN_WINDOW = 0.45  # What is kept of a window whose set cannot be judged.
 
 
 @dataclass(frozen=True)
-class PointwiseReward:
-    """An immutable recipe that turns a clip into a `Score`."""
+class PointwiseReward(RewardModel):
+    """The back end and the tracker may also be plain functions."""
 
     backend: Backend = ClassicBackend()
     tracker: Tracker | None = None
@@ -55,6 +51,8 @@ class PointwiseReward:
     """Takes that make this move rank above those that do not."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "backend", as_backend(self.backend))
+        object.__setattr__(self, "tracker", None if self.tracker is None else as_tracker(self.tracker))
         if self.preset not in PRESETS or self.ranking not in RANKINGS:
             raise VigorError(f"The preset must be one of {PRESETS}, and the ranking one of {RANKINGS}.")
         if self.want is not None and self.want not in CAMERA_MOVES:
@@ -74,25 +72,57 @@ class PointwiseReward:
         )
 
     @property
+    def fingerprint(self) -> str:
+        parts = self.backend, self.tracker or self.backend.tracker, self.subjects
+        return short_hash(self.name, self.backend.tolerance, [part and part.fingerprint for part in parts])
+
+    @property
+    def thread_safe(self) -> bool:
+        return self.ranks_by_survey and self.subjects is None
+
+    @property
+    def follows_points(self) -> bool:
+        return True
+
+    @property
+    def depth_backend(self) -> Backend | None:
+        return self.backend if self.backend.has_depth_maps else None
+
+    @property
     def ranks_by_survey(self) -> bool:
         """The classic back end and optical flow have nothing to add to the survey. Others rank by their own points."""
-        return isinstance(self.backend, ClassicBackend) and isinstance(self.tracker, FlowTracker | None)
+        return self.backend == ClassicBackend() and self.tracker in (None, FlowTracker())
 
-    def score(self, clip: Clip, progress: Progress = silent) -> Score:
-        return self.inspect(clip, progress).score
-
-    def inspect(
-        self, clip: Clip, progress: Progress = silent, each: Callable[[Reprojection], None] | None = None
-    ) -> Inspection:
-        """`each` sees every window's points, for export."""
-
+    def inspect(self, clip: Clip, progress: Progress = silent, listener: PointsListener | None = None) -> Inspection:
         def measure(window: Window, step: Progress) -> Reprojection:
             reprojection = self.measure(window, step)
-            if each:
-                each(reprojection)
+            if listener:
+                listener(reprojection)
             return reprojection
 
         return self.conclude(starmap(measure, self.windows(clip, progress)))
+
+    def score_partial(self, frames: Sequence[Frame], stride: int, progress: Progress = silent) -> PartialScore:
+        """Key frames depend on the window's length alone, so siblings are judged on the same ones.
+
+        Each is the last frame of a latent frame, so that the next window finds most of their DINO tokens ready.
+        """
+        latent_frames = (len(frames) - 1) // stride + 1
+        keys = tuple(stride * key for key in spread(latent_frames - 1, min(_PARTIAL_KEY_FRAMES, latent_frames)))
+        # The first frame shows what the new frames did to the scene. The last shows what they made up.
+        references = spread(len(keys) - 1, len(keys) if self.preset == "paper" else _PARTIAL_REFERENCES)
+        sampling = replace(self.sampling, max_points=min(self.sampling.max_points, _PARTIAL_POINTS))
+        window, _ = self.judge(
+            replace(self, sampling=sampling).measure(Window(tuple(frames), keys, references), progress)
+        )
+        score, found = summarise([window], self.name, self.ranking), window.findings
+        if self.ranking == "paper":
+            return PartialScore(score, score.reward)
+        # Frames that cannot be judged are no refuge, whether the set is hidden in them or they are blank or fading.
+        known = score.consistency is not None
+        shown = 0.0 if found.obstacle == "blank" else (found.frames - 1) / max(len(frames) - 1, 1)
+        consistency = score.measures["soundness"] * (1.0 if known else _UNKNOWN_WINDOW) * shown**2
+        return PartialScore(score, consistency, WindowMotion(found.liveliness, known, self.want))
 
     # The stages, in order. The stage nodes call these one at a time.
 
@@ -102,8 +132,8 @@ class PointwiseReward:
     def estimate(self, window: Window, progress: Progress = silent) -> Geometry:
         window, split = window.without_gaps(), 0.7 if self.subjects else 0.0
         if self.subjects:
-            window = with_subjects(window, self.subjects, portion(progress, 0, split))
-        return self.backend.estimate(window, portion(progress, split, 1))
+            window = with_subjects(window, self.subjects, sub_progress(progress, 0, split))
+        return self.backend.estimate(window, sub_progress(progress, split, 1))
 
     def sample(self, geometry: Geometry) -> Points:
         return sample_points(geometry.window, geometry.heatmaps, self.sampling, self.backend.patch)
@@ -112,18 +142,18 @@ class PointwiseReward:
         return (self.tracker or self.backend.tracker).track(geometry, points, progress)
 
     def measure(self, window: Window, progress: Progress = silent) -> Reprojection:
-        geometry = self.estimate(window, portion(progress, 0, 0.6))
-        tracks = self.track(geometry, self.sample(geometry), portion(progress, 0.6, 1))
+        geometry = self.estimate(window, sub_progress(progress, 0, 0.6))
+        tracks = self.track(geometry, self.sample(geometry), sub_progress(progress, 0.6, 1))
         return reproject(geometry.off_device(), tracks)
 
-    def judge(self, reprojection: Reprojection) -> tuple[WindowScore, Evidence]:
+    def judge(self, reprojection: Reprojection) -> tuple[WindowResult, Evidence]:
         findings, evidence = judge(reprojection.geometry.window, survey_of(reprojection.geometry))
-        return WindowScore.of(
+        return WindowResult.of(
             findings, reprojection, None if self.ranks_by_survey else self.backend.tolerance
         ), evidence
 
     def conclude(self, reprojections: Iterable[Reprojection]) -> Inspection:
-        windows: list[WindowScore] = []
+        windows: list[WindowResult] = []
         worst: tuple[Reprojection | None, Evidence | None] = None, None
         least = float("inf")
         for reprojection in reprojections:

@@ -6,7 +6,6 @@ docs/scoring.md gives the reason for each.
 """
 
 import math
-import re
 from collections.abc import Sequence
 from typing import Literal, get_args
 
@@ -18,25 +17,13 @@ Ranking = Literal["careful", "paper"]
 RANKINGS: tuple[Ranking, ...] = get_args(Ranking)
 
 RULES = "rules 3"
-"""Part of each reward model's name, so that scores under other rules are never compared with these."""
+"""Part of the reward model's name and fingerprint, so that scores under other rules are never compared with these."""
 UNKNOWN = (0.11, 0.14)
 """The rewards of live takes that cannot be judged: above any still picture, and below any live, consistent take."""
 _COSTS = {"cut": 0.6, "fade": 0.6, "noise": 0.3}
 _FLASH_COST, _MOST_FLASHES = 0.95, 3
 # A real camera that makes one of these moves gives exactly what a still picture does.
 _MOVES_OF_A_STILL = ("locked", "zoom_in", "zoom_out", "roll")
-
-
-def supersedes(model: str, stored: str) -> bool:
-    """Whether two names stand for one reward model, and the stored one for it under other rules."""
-    return (
-        RULES in model and model != stored and len({re.sub(r"; rules \d+", "", name) for name in (model, stored)}) == 1
-    )
-
-
-def is_outdated(stored: str) -> bool:
-    """Whether a stored model's name says that it ranked by other rules than these."""
-    return "careful ranking" in stored and RULES not in stored
 
 
 def continuity(breaks: Sequence[Break]) -> float:

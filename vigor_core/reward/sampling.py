@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import VigorError
 from ..geometry.types import Points
+from ..util.errors import VigorError
 from ..video.windows import Window
 
 

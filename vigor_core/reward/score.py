@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from ..geometry.moves import CameraMove
+from .status import Status
 
-Status = Literal["ok", "static", "unscorable"]
 Verdict = Literal["consistent", "flawed", "broken", "unknown"]
 BreakKind = Literal["bends", "vanishes", "freezes", "cut", "fade", "flash", "noise"]
 
@@ -71,7 +71,7 @@ class Score:
     """0 to 1, higher is better. Nothing else ranks."""
     status: Status
     model: str
-    """The back end, settings and rules. Only scores with the same text can be compared."""
+    """The back end, settings and rules. Scores with other texts cannot be compared."""
     error_px: float | None = None
     """Eq. 4, lower is better. None without valid pairs, and from reward models that do not compute it."""
     motion: float | None = None
@@ -83,7 +83,7 @@ class Score:
     measures: Mapping[str, float] = field(default_factory=dict)
     """The reward model's other figures, by name."""
     message: str = ""
-    """Why the clip could not be read, where a ranking went on without it."""
+    """Why the clip is `unreadable`."""
     verdict: Verdict | None = None
     """None from reward models that do not judge the set."""
     consistency: float | None = None
@@ -102,7 +102,7 @@ class Score:
     @classmethod
     def unreadable(cls, model: str, error: Exception) -> "Score":
         """For rankings that go on without a broken clip."""
-        return cls(0.0, "unscorable", model, message=str(error))
+        return cls(0.0, "unreadable", model, message=str(error))
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Score":
@@ -118,7 +118,7 @@ class Score:
     @property
     def label(self) -> str:
         """One word for a table: the verdict, where there is one."""
-        return "unreadable" if self.message else self.verdict or self.status
+        return self.verdict or self.status
 
     @property
     def full_label(self) -> str:
@@ -126,7 +126,7 @@ class Score:
         return f"{self.label}, still" if self.still else self.label
 
     def summary(self) -> str:
-        if self.message:
+        if self.status == "unreadable":
             return f"{self.label}: {self.message}"
         figures = [
             f"reward {self.reward:.3f}",
@@ -139,12 +139,16 @@ class Score:
 
 def ranking(scores: Sequence[Score]) -> list[int]:
     """Positions in `scores`, best first. Ties keep their order, but an unreadable clip comes after all others."""
-    return sorted(range(len(scores)), key=lambda position: (-scores[position].reward, bool(scores[position].message)))
+    return sorted(
+        range(len(scores)), key=lambda position: (-scores[position].reward, scores[position].status == "unreadable")
+    )
 
 
 def doubt(scores: Sequence[Score]) -> str:
     """Why a ranking of these scores means nothing, or an empty text if it does."""
-    unknown = {score.verdict is not None and score.consistency is None for score in scores if not score.message}
+    unknown = {
+        score.verdict is not None and score.consistency is None for score in scores if score.status != "unreadable"
+    }
     if len(scores) < 2 or unknown != {True}:
         return ""
     return (

@@ -15,7 +15,8 @@ from .judging import Findings
 from .liveliness import Liveliness
 from .reasons import reason
 from .reprojection import Reprojection
-from .score import CONSISTENT, LEAST_REWARD, Moment, Score, Status
+from .score import CONSISTENT, LEAST_REWARD, Moment, Score
+from .status import Status
 
 STATIC_MOTION = 2.0
 """Pixels of motion below which the camera stands still."""
@@ -29,7 +30,7 @@ def lower_is_better(value: float, half: float) -> float:
 
 
 @dataclass(frozen=True)
-class WindowScore:
+class WindowResult:
     """The survey's findings, beside the back end's own figures."""
 
     findings: Findings
@@ -41,7 +42,7 @@ class WindowScore:
     timeline: tuple[Moment, ...]
 
     @classmethod
-    def of(cls, findings: Findings, reprojection: Reprojection, tolerance: float | None) -> "WindowScore":
+    def of(cls, findings: Findings, reprojection: Reprojection, tolerance: float | None) -> "WindowResult":
         """`tolerance` is that of the back end, if its points are to rank."""
         window, valid, distance = reprojection.geometry.window, reprojection.valid, reprojection.distance
         soundness = findings.consistency
@@ -61,7 +62,7 @@ class WindowScore:
 
 
 def summarise(
-    windows: Sequence[WindowScore], model: str, ranking: rules.Ranking = "careful", want: CameraMove | None = None
+    windows: Sequence[WindowResult], model: str, ranking: rules.Ranking = "careful", want: CameraMove | None = None
 ) -> Score:
     found = [window.findings for window in windows]
     frames = [each.frames for each in found]

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..errors import VigorError
+from ..util.errors import VigorError
 from .steps import METHODS, MOST_CANDIDATES, Method
 
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 import torch
 
-from ..errors import ModelError
-from ..geometry.networks import read_checkpoint
+from ..models.networks import read_checkpoint
+from ..util.errors import ModelError
 
 Kind = Literal["frame-wise", "chunk-wise"]
 BLOCKS: dict[Kind, int] = {"frame-wise": 1, "chunk-wise": 3}

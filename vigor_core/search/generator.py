@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from ..errors import VigorError
-from ..progress import Progress
+from ..util.errors import VigorError
+from ..util.progress import Progress
 from ..video.clip import Frame
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 
-from ..errors import VigorError
+from ..util.errors import VigorError
 from .beam import Beam
 
 
@@ -12,8 +12,8 @@ def report(beam: Beam) -> str:
     path = beam.paths[0]
     return json.dumps(
         {
-            "seed_path": " ".join(map(str, path.plan)),
-            "reward": path.reward if path.marks else None,
+            "seed_path": " ".join(map(str, path.seeds)),
+            "reward": path.reward if path.windows else None,
             "scored_blocks": path.scored_blocks,
             "blocks": path.blocks,
             "candidates": len(beam.tree),

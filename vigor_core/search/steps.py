@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal, get_args
 
-from ..errors import VigorError
-from ..progress import Progress, in_turn, portion, silent
-from ..seeds import candidate_seeds
+from ..util.errors import VigorError
+from ..util.progress import Progress, silent, sub_progress, with_progress
+from ..util.seeds import candidate_seeds
 from ..video.encode import thumbnail
 from .beam import Beam, Candidate, Path
 from .generator import Block, Generator
@@ -29,14 +29,14 @@ def start(generator: Generator, seed: int, roots: int = 1, seed_path: Sequence[i
         raise VigorError(
             f"The seed path has {len(seed_path)} seeds for {blocks} blocks. Use the length that it came from."
         )
-    plans = [(root,) * blocks for root in candidate_seeds(seed, roots if len(seed_path) < blocks else 1)]
-    plans[0] = (*seed_path, *plans[0][len(seed_path) :])
-    return Beam(generator, tuple(map(Path, plans)))
+    seed_lists = [(root,) * blocks for root in candidate_seeds(seed, roots if len(seed_path) < blocks else 1)]
+    seed_lists[0] = (*seed_path, *seed_lists[0][len(seed_path) :])
+    return Beam(generator, tuple(map(Path, seed_lists)))
 
 
 def branch(beam: Beam, children: int, blocks: int = 1, progress: Progress = silent) -> Beam:
     """Each path's first child goes on with its seeds, and the others get new ones."""
-    grown = [grow(step) for grow, step in in_turn(_children(beam, children, blocks), progress)]
+    grown = [grow(step) for grow, step in with_progress(_children(beam, children, blocks), progress)]
     return replace(beam, paths=tuple(grown), parents=beam.paths) if beam.remaining else beam
 
 
@@ -47,7 +47,7 @@ def score(beam: Beam, scorer: Scorer, progress: Progress = silent, watch: Watche
     if beam.paths[0].scored_blocks == beam.blocks and scorer.window != WHOLE_CLIP:
         raise VigorError("These paths are scored already. Branch first, or set the window to 0 to score them whole.")
     pool = _Pool(beam, scorer, len(beam.parents) or len(beam.paths), watch)
-    for index, (path, step) in enumerate(in_turn(beam.paths, progress)):
+    for index, (path, step) in enumerate(with_progress(beam.paths, progress)):
         pool.add(path, step, waiting=beam.paths[index + 1 :])
     return pool.beam()
 
@@ -73,8 +73,8 @@ def rewind(beam: Beam, blocks: int, attempt: int = 1) -> Beam:
     paths: dict[object, Path] = {}
     for path in beam.paths:
         tip = path.tip.chain()[blocks - 1] if blocks and path.tip else None
-        short = Path(path.plan, tip, tuple(mark for mark in path.marks if mark.blocks <= blocks))
-        paths.setdefault(tip or path.plan[0], short.reseeded(blocks, len(path.plan), f"attempt {attempt}"))
+        short = Path(path.seeds, tip, tuple(window for window in path.windows if window.blocks <= blocks))
+        paths.setdefault(tip or path.seeds[0], short.reseeded(blocks, len(path.seeds), f"attempt {attempt}"))
     return _narrowed(beam, list(paths.values()))
 
 
@@ -109,8 +109,8 @@ def search(
         done = [min((at - first) / (stop - first), 1) for at in (beam.blocks, beam.blocks + length)]
         pool = _Pool(replace(beam, parents=beam.paths), scorer, width, watch)
         # Each child is scored as soon as it exists, so that the round can end early.
-        for grow, step in in_turn(_children(beam, children, length), portion(progress, *done)):
-            newest = pool.add(grow(portion(step, 0, 0.6)), portion(step, 0.6, 1))
+        for grow, step in with_progress(_children(beam, children, length), sub_progress(progress, *done)):
+            newest = pool.add(grow(sub_progress(step, 0, 0.6)), sub_progress(step, 0.6, 1))
             if good_enough is not None and newest.newest_reward >= good_enough:
                 break
         beam = keep(pool.beam(), width)
@@ -135,8 +135,8 @@ def _children(beam: Beam, children: int, blocks: int) -> list[Callable[[Progress
 
     def grow(path: Path, progress: Progress) -> Path:
         tip = path.tip
-        for index, step in in_turn(range(first, stop), progress):
-            tip = Block(tip, index, path.plan[index], beam.generator.grow(tip, path.plan[index], step))
+        for index, step in with_progress(range(first, stop), progress):
+            tip = Block(tip, index, path.seeds[index], beam.generator.grow(tip, path.seeds[index], step))
         return replace(path, tip=tip)
 
     seeded = (
@@ -170,11 +170,11 @@ class _Pool:
 
     def add(self, path: Path, progress: Progress, waiting: Sequence[Path] = ()) -> Path:
         generator = self._beam.generator
-        parent = next((path.id_at(mark.blocks) for mark in path.marks[::-1] if mark.blocks < path.blocks), None)
+        parent = next((path.id_at(window.blocks) for window in path.windows[::-1] if window.blocks < path.blocks), None)
         path, label, last = self._scorer.scored(generator, path, progress)
         self._paths.append(path)
         generator.retain(_tips([*self._beam.parents, *waiting, *_best(self._paths, self._width)]))
-        seed, name = path.plan[path.blocks - 1], path.id_at(path.blocks)
+        seed, name = path.seeds[path.blocks - 1], path.id_at(path.blocks)
         self._tree[name] = Candidate(name, parent, path.blocks, seed, path.reward, label, thumbnail(last.rgb))
         if self._watch:
             self._watch(self._tree[name])

@@ -10,10 +10,10 @@ import torch
 from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
 
-from ..errors import ModelError
-from ..geometry.networks import check_fit
-from ..records import Format
-from ..tensor_files import read_tensors, write_tensors
+from ..models.networks import check_fit
+from ..util.errors import ModelError
+from ..util.records import Format
+from ..util.tensor_files import read_tensors, write_tensors
 
 FORMAT = Format(1)
 _TARGETS = {"to_q": "q", "to_k": "k", "to_v": "v", "to_out.0": "o"}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import ModelError
-from ..tensor_files import open_tensors
+from ..util.errors import ModelError
+from ..util.tensor_files import open_tensors
 
 FAMILY = "Wan21"
 _PREFIXES = ("model.diffusion_model.", "diffusion_model.", "model.", "")

@@ -10,13 +10,14 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
-from ..errors import DivergedError, VigorError
-from ..files import AnyPath, file_hash, sweep
-from ..geometry.networks import best_device, half_precision
-from ..packages import require
+from ..models.networks import best_device, half_precision
 from ..preference.pairs import Pairs
-from ..progress import Progress, silent
-from ..team import Team
+from ..util.errors import DivergedError, VigorError
+from ..util.files import AnyPath, file_hash, remove_stale_temp_files, short_hash
+from ..util.packages import optional_imports
+from ..util.processes import Processes
+from ..util.progress import Progress, silent
+from ..util.tensor_files import is_intact
 from .model_files import trainable_wan
 from .samples import check_pairs
 from .settings import TrainingSettings
@@ -39,7 +40,7 @@ def train_lora(
     device: torch.device | None = None,
     progress: Progress = silent,
     watch: Watcher = lambda history, seconds_left: None,
-    team: Team = Team(),
+    processes: Processes = Processes(),
 ) -> Path:
     """Train in `folder`, from its checkpoint if it has one, and return the LoRA's file.
 
@@ -48,41 +49,47 @@ def train_lora(
     folder, start_from = Path(folder), Path(start_from) if start_from else None
     source, device = trainable_wan(Path(model)), device or best_device()
     check_pairs(pairs, source.config["text_dim"])
-    if team.size > settings.batch:
-        raise VigorError(f"{team.size} processes cannot share a batch of {settings.batch}. Raise the batch.")
+    if processes.size > settings.batch:
+        raise VigorError(f"{processes.size} processes cannot share a batch of {settings.batch}. Raise the batch.")
     if start_from and not start_from.is_file():
         raise VigorError(f"There is no LoRA '{start_from}' to start from. Name its .safetensors file.")
     identity = {
         **settings.fixed(),
         "model": source.name,
+        "weights": short_hash(list(map(file_hash, source.files))),
         "pairs": pairs.path.name,
         "start_from": start_from and file_hash(start_from),
     }
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(folder / f".lock-{team.rank}", timeout=0):
-            sweep(folder)
+        with FileLock(folder / f".lock-{processes.rank}", timeout=0):
+            remove_stale_temp_files(folder)
             checkpoint = folder / CHECKPOINT
             lora = folder / f"{folder.resolve().name}_{settings.steps}.safetensors"
             history = read_history(checkpoint, identity)
-            if len(set(team.gather([(len(history), lora.exists())]))) > 1:
+            if len(set(processes.gather([(len(history), lora.exists())]))) > 1:
                 raise VigorError(f"The machines see different files in '{folder}'. Put it on shared storage.")
             watch(history[: settings.steps], None)
-            if lora.exists() and len(history) >= settings.steps:
+            # A LoRA that is cut off is written again, if the checkpoint is still at its step.
+            if is_intact(lora) and len(history) >= settings.steps:
                 return lora
-            if lora.exists() or len(history) > settings.steps:
+            if is_intact(lora) or len(history) > settings.steps:
                 cause = f"is at step {len(history)} already" if history else "has a LoRA but no checkpoint"
                 raise VigorError(f"'{folder.name}' {cause}. Ask for more steps, or give this run a new name.")
 
             dtype = _TYPES.get(settings.precision) or half_precision(device)
-            transformer = require(f"{__package__}.wan").load_wan(source, dtype)
-            trainer = require(f"{__package__}.trainer").Trainer(transformer, pairs, settings, device, start_from, team)
+            with optional_imports():
+                from .trainer import Trainer
+                from .wan import load_wan
+
+            transformer = load_wan(source, dtype)
+            trainer = Trainer(transformer, pairs, settings, device, start_from, processes)
             if history:
                 trainer.state.restore(checkpoint)
             for block in transformer.blocks:  # A step can take minutes, and Cancel should not wait for it.
                 block.register_forward_pre_hook(lambda *_: progress(len(trainer.state.history) / settings.steps))
             _Loop(trainer, checkpoint, identity, len(history)).run(watch)
-            if team.leads:
+            if processes.is_main_process:
                 record = {"settings": settings.in_use(), "model": source.name, "pairs": pairs.path.name}
                 trainer.lora.save(lora, **record, score=pairs.score, start_from=start_from and start_from.name)
             return lora
@@ -131,6 +138,6 @@ class _Loop:
 
     def _save(self) -> None:
         state = self.trainer.state
-        if self.trainer.team.leads and len(state.history) > self.saved:
+        if self.trainer.processes.is_main_process and len(state.history) > self.saved:
             state.save(self.checkpoint, self.identity)
             self.saved = len(state.history)

@@ -8,10 +8,10 @@ from functools import lru_cache
 
 import torch
 
-from ..errors import VigorError
 from ..preference.pairs import Pair, Pairs
-from ..seeds import derived_seed
-from ..tensor_files import open_tensors
+from ..util.errors import VigorError
+from ..util.seeds import derived_seed
+from ..util.tensor_files import open_tensors
 from .model_files import FAMILY
 from .settings import TrainingSettings
 
@@ -73,6 +73,11 @@ def check_pairs(pairs: Pairs, text_width: int) -> None:
         raise VigorError(pairs.summary())
     for pair in (*pairs.training, *pairs.held_out):
         for entry in pairs.entries(pair):
+            if not entry.is_trainable:
+                raise VigorError(
+                    f"A latent or the conditioning of '{entry.video}' is missing or cut off. Run Generate Candidates "
+                    "again to restore it, or build the pairs again and train under a new name."
+                )
             with open_tensors(entry.latent_file) as latent, open_tensors(entry.conditioning_file) as conditioning:
                 shape, width = latent.get_slice("latent").get_shape(), conditioning.get_slice("context").get_shape()[-1]
             if entry.origin.family != FAMILY or len(shape) != 5 or width != text_width:

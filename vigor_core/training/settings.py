@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
-from ..errors import VigorError
+from ..util.errors import VigorError
 
 Method = Literal["sft", "dpo"]
 _BY_METHOD: dict[Method, dict[str, float]] = {
@@ -74,6 +74,14 @@ class TrainingSettings:
     def in_use(self) -> dict[str, Any]:
         unused = {setting.name for setting in SETTINGS if setting.metadata["dpo"] and self.method != "dpo"}
         return {name: value for name, value in asdict(self).items() if name not in unused}
+
+    def as_options(self) -> list[str]:
+        """For `vigor train`."""
+        options = []
+        for name, value in self.in_use().items():
+            option = name.replace("_", "-")
+            options.append(f"--{'' if value else 'no-'}{option}" if isinstance(value, bool) else f"--{option}={value}")
+        return options
 
     def fixed(self) -> dict[str, Any]:
         """Those that a resumed run must share with its checkpoint."""

@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
-from ..errors import VigorError
 from ..preference.pairs import Pairs
-from ..records import Format
-from ..tensor_files import open_tensors, read_tensors, write_tensors
+from ..util.errors import VigorError
+from ..util.records import Format
+from ..util.tensor_files import open_tensors, read_tensors, write_tensors
 
 FORMAT = Format(1)
 CHECKPOINT = "checkpoint.safetensors"
@@ -34,7 +34,15 @@ def read_history(path: Path, identity: dict[str, Any]) -> list[dict[str, float]]
     if not path.exists():
         return []
     record = _read_record(path)
-    if changed := [name for name in identity if record["identity"].get(name) != identity[name]]:
+    # The weights tell a model, whatever its file is called. Format 1 has only the name.
+    by_weights = "weights" in record["identity"] and "weights" in identity
+    if by_weights and record["identity"]["weights"] != identity["weights"]:
+        raise VigorError(
+            f"'{path.parent.name}' holds a run on other weights, from a file named '{record['identity']['model']}'. "
+            "Choose that model to resume it, or give this run a new name."
+        )
+    ignored = ("weights", "model") if by_weights else ("weights",)
+    if changed := [name for name in identity if name not in ignored and record["identity"].get(name) != identity[name]]:
         was = ", ".join(f"{name} {record['identity'].get(name)}" for name in changed)
         raise VigorError(
             f"'{path.parent.name}' holds a run with {was}. Set that again to resume it, or give this run a new name."

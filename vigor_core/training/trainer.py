@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
-from ..errors import DivergedError
 from ..preference.pairs import Pairs
-from ..team import Team
+from ..util.errors import DivergedError
+from ..util.processes import Processes
 from .lora import Lora
 from .objective import Objective
 from .recomputing import recompute_blocks
@@ -26,9 +26,9 @@ class Trainer:
         settings: TrainingSettings,
         device: torch.device,
         start_from: Path | None = None,
-        team: Team = Team(),
+        processes: Processes = Processes(),
     ) -> None:
-        self.pairs, self.settings, self.device, self.team = pairs, settings, device, team
+        self.pairs, self.settings, self.device, self.processes = pairs, settings, device, processes
         self.lora = Lora(model, settings.rank, settings.alpha, settings.seed, start_from)
         if settings.gradient_checkpointing:
             recompute_blocks(model, device, settings.clips_in_a_loss)
@@ -43,18 +43,18 @@ class Trainer:
         """The next step's gradients, over all processes. The state is not touched, so this may be cut short."""
         settings, state = self.settings, self.state
         state.optimiser.zero_grad()
-        draws = self.team.share(training_draws(self.pairs, settings, len(state.history)))
+        draws = self.processes.shard(training_draws(self.pairs, settings, len(state.history)))
         sums = torch.zeros(2, device=self.device)
         for batch in batches(self.pairs, draws, settings.shift, self.device):
             loss, margin = self.objective(batch)
             state.scaler.scale(loss.sum() / settings.batch).backward()
             sums += torch.stack([loss, margin]).detach().sum(1)
-        if self.team.size > 1:
+        if self.processes.size > 1:
             # One exchange for each step. DistributedDataParallel cannot follow adapters that are switched off and on.
             gradients = [weight.grad for weight in self.weights if weight.grad is not None]
-            total = self.team.total(torch.nn.utils.parameters_to_vector(gradients))
+            total = self.processes.all_reduce(torch.nn.utils.parameters_to_vector(gradients))
             torch.nn.utils.vector_to_parameters(total, gradients)
-        sums = self.team.total(sums) / settings.batch
+        sums = self.processes.all_reduce(sums) / settings.batch
         if not sums.isfinite().all():
             raise self._diverged("loss")
         return dict(zip(("loss", "margin") if settings.method == "dpo" else ("loss",), sums.tolist(), strict=False))
@@ -82,9 +82,9 @@ class Trainer:
         if not draws:
             return {}
         sums = torch.zeros(3, device=self.device)
-        for batch in batches(self.pairs, self.team.share(draws), self.settings.shift, self.device):
+        for batch in batches(self.pairs, self.processes.shard(draws), self.settings.shift, self.device):
             sums += self.objective.check(batch)
-        means = self.team.total(sums) / len(draws)
+        means = self.processes.all_reduce(sums) / len(draws)
         if not means.isfinite().all():
             raise self._diverged("held-out loss")
         return dict(zip(("held_out_loss", "held_out_margin", "held_out_accuracy"), means.tolist(), strict=True))

@@ -6,7 +6,7 @@ import torch
 from diffusers import WanTransformer3DModel
 from diffusers.loaders.single_file_utils import convert_wan_transformer_to_diffusers
 
-from ..geometry.networks import building_for_checkpoint, load_strictly, read_weights
+from ..models.networks import building_for_checkpoint, load_strictly, read_weights
 from .model_files import WanFiles
 
 

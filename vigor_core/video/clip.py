@@ -10,10 +10,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..errors import ClipError
-from ..files import AnyPath
-from ..progress import Progress, silent
+from ..util.errors import ClipError
+from ..util.files import AnyPath
+from ..util.fingerprints import fingerprint_of
+from ..util.progress import Progress, silent
+from .buffering import BufferedSource
 from .framing import Bars, Framing, find_bars
+from .masks import compact_mask
 from .paths import clip_paths, source_at
 from .sources import DEFAULT_FPS, ImageArray, Picture, Source, as_bytes, check_length
 
@@ -76,10 +79,25 @@ class Clip:
         """An array or tensor (frames, H, W, 3), as uint8 or as floats in 0..1."""
         return cls(ImageArray(images, fps), name, mask)
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of its content and its mask, whatever its name, place or date. Scores are kept under it."""
+        try:
+            content = self._opened().fingerprint()
+        except (OSError, ClipError):  # Whatever reads it will say why.
+            content = f"unreadable: {self.name}"
+        return fingerprint_of(content, None if self.mask is None else compact_mask(self.mask))
+
+    def decoded_once(self) -> "Clip":
+        """The same clip, for several measures in turn. It keeps its pictures in memory unless they are too many."""
+        return replace(self, source=BufferedSource(self._opened))
+
+    def _opened(self) -> Source:
+        return source_at(self.source) if isinstance(self.source, Path) else self.source
+
     def pictures(self, progress: Progress = silent) -> Iterator[Picture]:
         """Every frame at its stored size."""
-        source = source_at(self.source) if isinstance(self.source, Path) else self.source
-        for index, picture in enumerate(source.pictures()):
+        for index, picture in enumerate(self._opened().pictures()):
             check_length(index + 1)
             progress(picture.done)
             yield picture

@@ -9,8 +9,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..errors import ClipError
-from ..files import write_whole
+from ..util.errors import ClipError
+from ..util.files import atomic_write
 from .framing import LONG_SIDE
 from .sources import as_bytes
 
@@ -51,4 +51,4 @@ def write_mask(video: Path, mask: np.ndarray | None) -> None:
         mask_file(video).unlink(missing_ok=True)
     else:
         np.savez_compressed(data := io.BytesIO(), mask=mask)
-        write_whole(mask_file(video), data.getvalue())
+        atomic_write(mask_file(video), data.getvalue())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from ..errors import ClipError
+from ..util.errors import ClipError
 from .sources import AnimatedImage, ImageFiles, Source, VideoFile
 
 VIDEO_SUFFIXES = frozenset(

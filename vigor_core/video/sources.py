@@ -11,7 +11,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageSequence
 
-from ..errors import ClipError
+from ..util.errors import ClipError
+from ..util.files import file_hash
+from ..util.fingerprints import fingerprint_of
 
 DEFAULT_FPS = 16.0
 MAX_FRAMES = 36_000
@@ -44,6 +46,10 @@ class Source(Protocol):
 
     def pictures(self) -> Iterator[Picture]: ...
 
+    def fingerprint(self) -> str:
+        """Of the content. Nothing is decoded for it."""
+        ...
+
 
 def check_length(frames: float) -> None:
     if frames > MAX_FRAMES:
@@ -69,6 +75,9 @@ class VideoFile:
     data: Path | bytes
     start: float = 0.0
     duration: float = 0.0
+
+    def fingerprint(self) -> str:
+        return fingerprint_of(file_hash(self.data), self.start, self.duration)
 
     def pictures(self) -> Iterator[Picture]:
         file = io.BytesIO(self.data) if isinstance(self.data, bytes) else str(self.data.absolute())
@@ -128,6 +137,9 @@ class AnimatedImage:
 
     path: Path
 
+    def fingerprint(self) -> str:
+        return file_hash(self.path)
+
     def pictures(self) -> Iterator[Picture]:
         try:
             with Image.open(self.path) as image:
@@ -148,6 +160,9 @@ class ImageFiles:
 
     paths: tuple[Path, ...]
     fps: float = DEFAULT_FPS
+
+    def fingerprint(self) -> str:
+        return fingerprint_of(list(map(file_hash, self.paths)), self.fps)
 
     def pictures(self) -> Iterator[Picture]:
         check_length(len(self.paths))
@@ -172,6 +187,9 @@ class ImageArray:
 
     images: Any
     fps: float = DEFAULT_FPS
+
+    def fingerprint(self) -> str:
+        return fingerprint_of(list(self.images), self.fps)
 
     def pictures(self) -> Iterator[Picture]:
         check_length(len(self.images))

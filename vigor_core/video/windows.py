@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..progress import Progress, portion, silent
+from ..util.progress import Progress, silent, sub_progress
 from .clip import Clip, Frame
 from .gaps import Gap, without_gaps
 from .steps import Steps, measure_steps
@@ -87,7 +87,7 @@ def windows_of(
         progress(worked)
 
     for frames in split(clip.frames(reading)):
-        yield Window.of(frames, keys, references), portion(progress, worked, max(read, worked))
+        yield Window.of(frames, keys, references), sub_progress(progress, worked, max(read, worked))
         worked = max(read, worked)
         del frames
     progress(1.0)

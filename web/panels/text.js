@@ -1,8 +1,6 @@
-// A few lines of text: a long job's progress, then what it did.
-import { element, onNews } from "./dom.js";
+// A few lines of text about what a node did.
+import { element } from "./dom.js";
 
 export function textPanel(node, root) {
-  const show = (text) => root.replaceChildren(element("p", { className: "vigor-lines" }, text));
-  onNews("vigor.text", node, (news) => show(news.text));
-  return (output) => output?.vigor_text && show(output.vigor_text.join("\n"));
+  return (output) => output?.vigor_text && root.replaceChildren(element("p", { className: "vigor-lines" }, output.vigor_text.join("\n")));
 }

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ...progress import Progress
+from ...util.progress import Progress
 from ...video.clip import Frame
 from ...video.windows import Window
 
@@ -15,6 +15,11 @@ from ...video.windows import Window
 class SubjectFinder(Protocol):
     @property
     def name(self) -> str: ...
+
+    @property
+    def fingerprint(self) -> str:
+        """Of its weights, and of any setting that its name leaves out."""
+        ...
 
     def find(self, frames: Sequence[Frame], progress: Progress) -> list[np.ndarray]:
         """For each frame, (H, W) bool that is true on its subjects."""

@@ -10,7 +10,7 @@ from torch import nn
 from torchvision.models import resnet50
 from torchvision.ops import FrozenBatchNorm2d, box_convert
 
-from ..networks import Weights, building_for_checkpoint, load_strictly
+from ...models.networks import Weights, building_for_checkpoint, load_strictly
 
 _WIDTH, _HEADS, _LAYERS, _QUERIES, _CLASSES = 256, 8, 6, 100, 92
 

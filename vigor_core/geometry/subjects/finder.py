@@ -10,13 +10,13 @@ import torch
 from torch.nn.functional import interpolate, max_pool2d
 from torchvision.transforms.functional import normalize
 
-from ...errors import MissingPackageError
-from ...files import AnyPath
-from ...packages import install_command, require
-from ...progress import Progress, in_turn
+from ...models.downloads import DETR_RELEASES, SAM2_RELEASES
+from ...models.networks import Network, Weights, best_device, load_strictly, read_weights
+from ...util.errors import MissingPackageError
+from ...util.files import AnyPath
+from ...util.packages import install_command, optional_imports
+from ...util.progress import Progress, with_progress
 from ...video.clip import Frame
-from ..downloads import DETR_RELEASES, SAM2_RELEASES
-from ..networks import Network, Weights, best_device, load_strictly, read_weights
 from .detr import detr_from_weights
 
 _SUBJECTS = [*range(1, 10), *range(16, 26)]  # COCO's person and vehicles, then its animals.
@@ -36,10 +36,14 @@ class DetrSamFinder:
     def name(self) -> str:
         return self.network.name
 
+    @property
+    def fingerprint(self) -> str:
+        return self.network.fingerprint
+
     def find(self, frames: Sequence[Frame], progress: Progress) -> list[np.ndarray]:
         module, found = self.network.ready(_WORKING_BYTES), []
-        for frame, step in in_turn(frames, progress):
-            found.append(_subjects(module, normalize(self.network.images([frame])[0], *_IMAGENET)))
+        for frame, step in with_progress(frames, progress):
+            found.append(_subjects(module, normalize(self.network.images([frame.rgb])[0], *_IMAGENET)))
             step(1.0)
         return found
 
@@ -60,7 +64,10 @@ def _subjects(module: Any, image: torch.Tensor) -> np.ndarray:
 
 def check_transformers() -> None:
     """Before any download."""
-    if not hasattr(require("transformers"), "Sam2Model"):
+    with optional_imports():
+        import transformers
+
+    if not hasattr(transformers, "Sam2Model"):
         raise MissingPackageError(
             "The subject finder needs transformers 4.56 or later. Update it, then start again:\n"
             + install_command("transformers>=4.56")
@@ -68,8 +75,9 @@ def check_transformers() -> None:
 
 
 def _sam_from_weights(weights: Weights, wrong: str) -> torch.nn.Module:
-    transformers = require("transformers")
-    config = transformers.Sam2Config()  # Its defaults are those of the tiny model.
+    import transformers
+
+    config: Any = transformers.Sam2Config()  # Its defaults are those of the tiny model.
     config.prompt_encoder_config.image_size = _OUTLINE_SIDE
     config.vision_config.backbone_feature_sizes = [[_OUTLINE_SIDE // stride] * 2 for stride in (4, 8, 16)]
     with torch.random.fork_rng(devices=[]):

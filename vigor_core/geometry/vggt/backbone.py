@@ -7,9 +7,9 @@ from weakref import WeakKeyDictionary
 
 import torch
 
-from ...progress import Progress
+from ...models.networks import Network
+from ...util.progress import Progress
 from ...video.clip import Frame
-from ..networks import Network
 
 # Tokens live as long as both their network and their frame, on the CPU.
 _TOKENS: WeakKeyDictionary[Network, WeakKeyDictionary[Frame, torch.Tensor]] = WeakKeyDictionary()
@@ -43,7 +43,7 @@ def patch_tokens(network: Network, frames: Sequence[Frame]) -> torch.Tensor:
         aggregator = network.module.aggregator
         with network.autocast():
             tokens = aggregator.patch_embed(
-                (network.images(new) - aggregator._resnet_mean[0]) / aggregator._resnet_std[0]
+                (network.images([frame.rgb for frame in new]) - aggregator._resnet_mean[0]) / aggregator._resnet_std[0]
             )
         tokens = tokens["x_norm_patchtokens"] if isinstance(tokens, dict) else tokens
         known.update(zip(new, tokens.float().cpu(), strict=True))

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import torch
 
-from ...errors import VigorError
-from ...packages import require
-from ...progress import Progress, portion, silent
+from ...models.networks import Network, to_numpy
+from ...util.errors import VigorError
+from ...util.progress import Progress, silent, sub_progress
 from ...video.windows import Window
 from ..cameras import Cameras
-from ..networks import Network, to_numpy
 from ..types import DepthMaps, Geometry, Tracker
 from .attention import attention_heatmaps, recording
 from .backbone import alternate, patch_tokens, working_bytes
@@ -24,6 +23,7 @@ class VggtBackend:
     patch: int = 4
     tolerance: float = 4.0
     """Not calibrated on real weights. The paper reports mean errors of 2.8 to 4.7 px for generated clips."""
+    has_depth_maps: bool = True
 
     def __post_init__(self) -> None:
         depth = self.network.module.aggregator.depth
@@ -35,16 +35,22 @@ class VggtBackend:
         return self.network.name + (f", layer {self.attention_layer}" if self.attention_layer else "")
 
     @property
+    def fingerprint(self) -> str:
+        return self.network.fingerprint
+
+    @property
     def tracker(self) -> Tracker:
         return VggtTracker(self.network)
 
     @torch.inference_mode()
     def estimate(self, window: Window, progress: Progress = silent) -> Geometry:
+        from vggt.utils.pose_enc import pose_encoding_to_extri_intri
+
         frames, size = window.key_frames, window.size
         model = self.network.ready(working_bytes(len(frames), size))
         patches = patch_tokens(self.network, frames)
         with recording(model.aggregator.global_blocks[self.attention_layer]) as recorded:
-            first = alternate(self.network, patches, size, portion(progress, 0.2, 0.9))
+            first = alternate(self.network, patches, size, sub_progress(progress, 0.2, 0.9))
         heatmaps = to_numpy(
             attention_heatmaps(recorded[0], recorded[1], len(frames), size, model.aggregator.patch_size)
         )
@@ -52,7 +58,7 @@ class VggtBackend:
 
         # These two heads run in float32, as they do in upstream's forward.
         poses = model.camera_head(first.layers)[-1]
-        extrinsics, intrinsics = require("vggt.utils.pose_enc").pose_encoding_to_extri_intri(poses, size[::-1])
+        extrinsics, intrinsics = pose_encoding_to_extri_intri(poses, size[::-1])
         depth = to_numpy(first.dense(model.depth_head, window.references)[0][0, ..., 0])
         progress(1.0)
         cameras = Cameras(to_numpy(intrinsics[0]), to_numpy(extrinsics[0]))

@@ -6,9 +6,7 @@ from typing import Any
 
 import torch
 
-from ...errors import ModelError
-from ...packages import require
-from ..networks import (
+from ...models.networks import (
     Network,
     Weights,
     best_device,
@@ -17,17 +15,23 @@ from ..networks import (
     load_strictly,
     read_weights,
 )
+from ...util.errors import ModelError
+from ...util.packages import check_installed, optional_imports
 
 _DINO_BY_WIDTH = {384: "dinov2_vits14_reg", 768: "dinov2_vitb14_reg", 1024: "dinov2_vitl14_reg"}
 
 
-def load_vggt(path: str | os.PathLike[str], device: torch.device | None = None) -> Network:
-    """VGGT from a `.safetensors` or `.pt` file, for the best device unless one is given."""
-    require("vggt.models.aggregator")
-    return vggt_from_weights(read_weights(Path(path)), Path(path).name, device or best_device())
+def load_vggt(
+    path: str | os.PathLike[str], device: torch.device | None = None, dtype: torch.dtype | None = None
+) -> Network:
+    """VGGT from a `.safetensors` or `.pt` file, for the best device and its half precision unless they are given."""
+    check_installed("vggt")
+    return vggt_from_weights(read_weights(Path(path)), Path(path).name, device or best_device(), dtype)
 
 
-def vggt_from_weights(weights: Weights, file_name: str, device: torch.device) -> Network:
+def vggt_from_weights(
+    weights: Weights, file_name: str, device: torch.device, dtype: torch.dtype | None = None
+) -> Network:
     wrong = f"'{file_name}' is not a whole VGGT checkpoint. Use model.safetensors from facebook/VGGT-1B."
     weights = {key: value for key, value in weights.items() if not key.startswith("point_head.")}
     try:
@@ -37,7 +41,7 @@ def vggt_from_weights(weights: Weights, file_name: str, device: torch.device) ->
     except (LookupError, ValueError, AssertionError, ZeroDivisionError) as error:
         raise ModelError(wrong) from error
     # Autocast would round these same weights at each use. Norms and the residual stream stay in float32.
-    dtype = half_precision(device)
+    dtype = dtype or half_precision(device)
     for layer in model.aggregator.modules():
         if isinstance(layer, torch.nn.Linear | torch.nn.Conv2d):
             layer.to(dtype)
@@ -46,6 +50,12 @@ def vggt_from_weights(weights: Weights, file_name: str, device: torch.device) ->
 
 
 def _build(weights: Weights, track_positions: bool) -> Any:
+    with optional_imports():
+        from vggt.heads.camera_head import CameraHead
+        from vggt.heads.dpt_head import DPTHead
+        from vggt.heads.track_head import TrackHead
+        from vggt.models.aggregator import Aggregator
+
     def count(prefix: str) -> int:
         return len({key[len(prefix) :].partition(".")[0] for key in weights if key.startswith(prefix)})
 
@@ -54,7 +64,7 @@ def _build(weights: Weights, track_positions: bool) -> Any:
     layers = [4, 11, 17, 23] if depth == 24 else [(quarter * depth - 1) // 4 for quarter in (1, 2, 3, 4)]
 
     def dense_head(prefix: str, **options: Any) -> Any:
-        return require("vggt.heads.dpt_head").DPTHead(
+        return DPTHead(
             dim_in=2 * width,
             features=len(weights[f"{prefix}.scratch.layer1_rn.weight"]),
             out_channels=[len(weights[f"{prefix}.projects.{level}.weight"]) for level in range(4)],
@@ -65,17 +75,15 @@ def _build(weights: Weights, track_positions: bool) -> Any:
     hidden, correlations = weights["track_head.tracker.corr_mlp.fc1.weight"].shape
     radius = max(radius for radius in range(1, 5) if correlations % (2 * radius + 1) ** 2 == 0)
     model: Any = torch.nn.Module()
-    model.aggregator = require("vggt.models.aggregator").Aggregator(
+    model.aggregator = Aggregator(
         embed_dim=width,
         depth=depth,
         num_heads=heads,
         patch_embed=_DINO_BY_WIDTH[width] if "aggregator.patch_embed.cls_token" in weights else "conv",
     )
-    model.camera_head = require("vggt.heads.camera_head").CameraHead(
-        dim_in=2 * width, trunk_depth=count("camera_head.trunk."), num_heads=heads
-    )
+    model.camera_head = CameraHead(dim_in=2 * width, trunk_depth=count("camera_head.trunk."), num_heads=heads)
     model.depth_head = dense_head("depth_head", output_dim=2, activation="exp")
-    model.track_head = require("vggt.heads.track_head").TrackHead(
+    model.track_head = TrackHead(
         dim_in=2 * width,
         features=len(weights["track_head.tracker.fmap_norm.weight"]),
         hidden_size=hidden,

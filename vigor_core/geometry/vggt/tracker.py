@@ -7,9 +7,8 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from ...packages import require
-from ...progress import Progress, in_turn, portion, silent
-from ..networks import Network, to_numpy
+from ...models.networks import Network, to_numpy
+from ...util.progress import Progress, silent, sub_progress, with_progress
 from ..types import Geometry, Points, Tracks
 from .backbone import Pass, alternate, patch_tokens, working_bytes
 from .correlation import Neighbourhoods
@@ -25,6 +24,10 @@ class VggtTracker:
     def name(self) -> str:
         return f"head of {self.network.name}"
 
+    @property
+    def fingerprint(self) -> str:
+        return self.network.fingerprint
+
     @torch.inference_mode()
     def track(self, geometry: Geometry, points: Points, progress: Progress = silent) -> Tracks:
         frames, size = geometry.window.key_frames, geometry.window.size
@@ -33,17 +36,17 @@ class VggtTracker:
         patches = patch_tokens(self.network, frames)
         pixels = np.empty((len(frames), len(points), 2), np.float32)
         confidence = np.empty((len(frames), len(points)), np.float32)
-        for reference, step in in_turn(references.tolist(), progress):
+        for reference, step in with_progress(references.tolist(), progress):
             order = np.array([reference, *(frame for frame in range(len(frames)) if frame != reference)])
             run = geometry.reuse
             if reference != 0 or not isinstance(run, Pass) or run.network is not self.network:
-                run = alternate(self.network, patches[order.tolist()], size, portion(step, 0, 0.7))
+                run = alternate(self.network, patches[order.tolist()], size, sub_progress(step, 0, 0.7))
             own = np.flatnonzero(points.frame == reference)
             with self.network.autocast():
                 maps = run.dense(head.feature_extractor, range(len(frames)))[0]
                 del run
                 queries = torch.from_numpy(points.pixels[own]).to(self.network.device)
-                found, sure = _refine(head, maps, queries, self.network.dtype, portion(step, 0.7, 1))
+                found, sure = _refine(head, maps, queries, self.network.dtype, sub_progress(step, 0.7, 1))
                 del maps
             pixels[np.ix_(order, own)] = to_numpy(found).swapaxes(0, 1)
             confidence[np.ix_(order, own)] = to_numpy(sure).T
@@ -57,8 +60,9 @@ def _refine(
 
     It drives the head's own layers, with cheaper correlation and with what never changes computed once.
     """
+    from vggt.heads.track_modules.utils import get_2d_embedding as encode_offsets
+
     layers, frames = head.tracker, len(maps)
-    encode_offsets = require("vggt.heads.track_modules.utils").get_2d_embedding
     maps = layers.fmap_norm(maps.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
     neighbourhoods = Neighbourhoods(maps, layers.corr_levels, layers.corr_radius, dtype)
     home = queries / layers.stride
@@ -91,6 +95,7 @@ def _read(image: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
 
 def _place_code(places: torch.Tensor, shape: torch.Size, width: int) -> torch.Tensor:
     """(N, width) of upstream's sine code. It is a code of x beside a code of y, so no 2D table is needed."""
-    encode = require("vggt.heads.track_modules.utils").get_1d_sincos_pos_embed_from_grid
+    from vggt.heads.track_modules.utils import get_1d_sincos_pos_embed_from_grid as encode
+
     tables = [encode(width // 2, torch.arange(side, dtype=torch.float64))[0].T.to(places.device) for side in shape]
     return torch.cat([_read(tables[1][:, None], places), _read(tables[0][:, :, None], places)], dim=1)

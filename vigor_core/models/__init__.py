@@ -1,0 +1,1 @@
+"""Download, load and place networks."""

@@ -1,0 +1,1 @@
+"""A clip in 3D: COLMAP, point clouds and splats."""

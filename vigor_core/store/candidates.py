@@ -1,0 +1,183 @@
+"""The candidate store: a plain folder of generated clips, their tensors and their scores.
+
+docs/training.md describes the layout. Every file is put in place whole, an entry's record after its other files, and
+no file has two kinds of writer. So any number of processes can share a store, and any of them can be killed.
+"""
+
+import itertools
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock
+
+from ..reward.protocol import RewardModel
+from ..util.errors import VigorError
+from ..util.files import atomic_copy, atomic_write, commit, file_hash, short_hash, temp_file
+from ..util.tensor_files import Tensors, encode_tensors, is_intact, write_tensors
+from ..video.encode import saved
+from .entries import Entry, Generated, Origin, Prompt, entry_id
+from .rankings import Ranking
+from .scores import FORMAT, ScoreStore
+
+_PARTS = ("store.json", "scores.json", "scores", "prompts", "recipes", "splits", "pairs")
+
+
+@dataclass(frozen=True)
+class CandidateStore:
+    """It holds nothing in memory. The folder appears with the first thing that is added."""
+
+    folder: Path
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "folder", Path(self.folder))
+
+    @property
+    def exists(self) -> bool:
+        return FORMAT.read(self.folder / "store.json") is not None or any(self.folder.glob("prompts/*/prompt.json"))
+
+    @property
+    def scores(self) -> ScoreStore:
+        return ScoreStore(self.folder / "scores")
+
+    def check_exists(self) -> None:
+        if not self.exists:
+            raise VigorError(f"'{self.folder.name}' is not a candidate store. Check the name, or generate one first.")
+
+    def lock(self, prompt_id: str | None = None) -> BaseFileLock:
+        """For one prompt, or for the store's own records. The system releases it if its holder dies."""
+        folder = self.folder if prompt_id is None else self.folder_of(prompt_id)
+        folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(folder / ".lock")
+
+    def folder_of(self, prompt_id: str) -> Path:
+        return self.folder / "prompts" / prompt_id
+
+    def prompt_ids(self) -> list[str]:
+        self.check_exists()
+        return sorted(record.parent.name for record in self.folder.glob("prompts/*/prompt.json"))
+
+    def prompt(self, prompt_id: str) -> Prompt:
+        folder = self.folder_of(prompt_id)
+        if (record := FORMAT.read(folder / "prompt.json")) is None:
+            raise VigorError(f"The prompt {prompt_id} is no longer in '{self.folder.name}'. Build the pairs again.")
+        return Prompt(record["text"], record["image"] and folder / Path(record["image"]).name)
+
+    def entry(self, prompt_id: str, entry_id: str) -> Entry | None:
+        video = self.folder_of(prompt_id) / f"{entry_id}.mp4"
+        record = FORMAT.read(video.with_suffix(".json"))
+        return None if record is None else Entry(video, self.scores, Origin(**record.pop("origin")), **record)
+
+    def entries(self, prompt_id: str) -> list[Entry]:
+        """Oldest first."""
+        found = (self.entry(prompt_id, path.stem) for path in self.folder_of(prompt_id).glob(f"{'?' * 16}.json"))
+        return sorted(filter(None, found), key=lambda entry: (entry.created, entry.id))
+
+    def __iter__(self) -> Iterator[Entry]:
+        return (entry for prompt_id in self.prompt_ids() for entry in self.entries(prompt_id))
+
+    def add(self, prompt: Prompt, origin: Origin, seed: int | None, made: Generated) -> Entry:
+        """A clip that is there already keeps its place in the order, and gets back any file that it has lost."""
+        folder = self.add_prompt(prompt)
+        with temp_file(folder, ".mp4") as video:
+            content = made.save and saved(made.save, video)
+            name = entry_id(origin, seed) if origin.recipe else short_hash(asdict(origin), content, seed)
+            entry = self.entry(prompt.id, name) or Entry(
+                folder / f"{name}.mp4", self.scores, origin, seed, time.time(), made.seconds
+            )
+            if made.conditioning:
+                entry = replace(entry, conditioning=_add_conditioning(folder, made.conditioning))
+            if made.latent:
+                entry = replace(entry, latent_shape=list(made.latent["latent"].shape))
+                write_tensors(entry.latent_file, made.latent)
+            if made.save:
+                commit(video, entry.video)
+        record = {key: value for key, value in asdict(entry).items() if key not in ("video", "scores")}
+        FORMAT.write(folder / f"{name}.json", **record)
+        return entry
+
+    def for_weights(self, origin: Origin, weights: str) -> Origin:
+        """A recipe names its model by the file. If that now holds other weights, their clips get a recipe of their own.
+
+        The weights are not simply part of the recipe, since those of format 1 were made without them.
+        """
+        self._create()
+        path = self.folder / "recipes" / f"{origin.recipe}.json"
+        with self.lock():
+            if (first := FORMAT.read(path)) is None:
+                FORMAT.write(path, weights=weights)
+        if first is None or first["weights"] == weights:
+            return origin
+        return replace(origin, recipe=short_hash(origin.recipe, weights))
+
+    def rankings(self) -> dict[str, Ranking]:
+        """The store's named scores."""
+        record = FORMAT.read(self.folder / "scores.json") or {"names": {}}
+        fingerprints = record.get("fingerprints", {})
+        return {name: Ranking(name, model, fingerprints.get(name)) for name, model in record["names"].items()}
+
+    def rankings_in_use(self) -> dict[str, Ranking]:
+        """Without those that were cancelled before their first clip."""
+        return {name: each for name, each in self.rankings().items() if any(entry.score_in(each) for entry in self)}
+
+    def ranking_for(self, model: RewardModel, name: str = "") -> Ranking:
+        """The model's scores, under this name, or the name that they have, or a free one.
+
+        A name keeps its reward model, unless that is the same one from an earlier release.
+        """
+        rankings = self.rankings()
+        own = [each.name for each in rankings.values() if each.fingerprint == model.fingerprint]
+        own += [each.name for each in rankings.values() if each.is_succeeded_by(model)]
+        if name in rankings and name not in own:
+            raise VigorError(
+                f"The score '{name}' was made with other settings, weights or code ({rankings[name].model}). "
+                "Use a new name."
+            )
+        short = Ranking.by(model).name
+        numbered = itertools.chain([short], (f"{short} {number}" for number in itertools.count(2)))
+        return Ranking.by(model, name or (own[0] if own else next(free for free in numbered if free not in rankings)))
+
+    def add_ranking(self, ranking: Ranking) -> Ranking:
+        self._create()
+        with self.lock():
+            return self._add_ranking(ranking)
+
+    def add_ranking_by(self, model: RewardModel, name: str = "") -> Ranking:
+        self._create()
+        with self.lock():  # Or two processes could take one free name.
+            return self._add_ranking(self.ranking_for(model, name))
+
+    def _add_ranking(self, ranking: Ranking) -> Ranking:
+        rankings = self.rankings()
+        if rankings.get(ranking.name) != ranking:
+            rankings[ranking.name] = ranking
+            names = {name: each.model for name, each in rankings.items()}
+            fingerprints = {name: each.fingerprint for name, each in rankings.items()}
+            FORMAT.write(self.folder / "scores.json", names=names, fingerprints=fingerprints)
+        return ranking
+
+    def _create(self) -> None:
+        if FORMAT.read(self.folder / "store.json") is None:
+            if not self.exists and any(path.name not in _PARTS for path in self.folder.glob("[!.]*")):
+                raise VigorError(f"'{self.folder.name}' holds other files. Give the store a folder of its own.")
+            FORMAT.write(self.folder / "store.json")
+
+    def add_prompt(self, prompt: Prompt) -> Path:
+        self._create()
+        folder = self.folder_of(prompt.id)
+        if not (folder / "prompt.json").exists():
+            image = None if prompt.image is None else f"start{prompt.image.suffix.lower()}"
+            if prompt.image and image:
+                atomic_copy(prompt.image, folder / image)
+            FORMAT.write(folder / "prompt.json", text=prompt.text, image=image)
+        return folder
+
+
+def _add_conditioning(folder: Path, tensors: Tensors) -> str:
+    """A prompt's seeds share one file, since it is as large as a latent."""
+    data = encode_tensors(tensors)
+    name = file_hash(data)
+    if not is_intact(path := folder / f"conditioning-{name}.safetensors"):
+        atomic_write(path, data)
+    return name

@@ -1,0 +1,63 @@
+"""The one place in which results are kept: under the clip's content and mask, and the fingerprint of what measured it.
+
+A result is therefore never stale, and can always be computed again. Shots, candidate stores, reports and
+`vigor score --cache` each have a folder of this kind.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..reward.protocol import RewardModel
+from ..reward.score import Score
+from ..util.errors import DamagedRecordError
+from ..util.progress import Progress, silent
+from ..util.records import Format
+from ..video.clip import Clip
+
+FORMAT = Format(2)
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ScoreStore:
+    """`content` is a `Clip.fingerprint`, and `fingerprint` that of a reward model or a metric."""
+
+    folder: Path | None = None
+    """With None, nothing is kept."""
+
+    def read(self, content: str, fingerprint: str) -> Record | None:
+        """None if there is no such result, or if its file is damaged."""
+        try:
+            return FORMAT.read(self.folder / _file(content, fingerprint)) if self.folder else None
+        except DamagedRecordError:
+            return None
+
+    def write(self, content: str, fingerprint: str, record: Record) -> None:
+        if self.folder:
+            FORMAT.write(self.folder / _file(content, fingerprint), **record)
+
+    def result(self, content: str, fingerprint: str, compute: Callable[[], Record]) -> Record:
+        """What is stored, or else what `compute` gives, which is then stored."""
+        if (record := self.read(content, fingerprint)) is None:
+            self.write(content, fingerprint, record := compute())
+        return record
+
+    def find(self, content: str, fingerprint: str) -> Score | None:
+        record = self.read(content, fingerprint)
+        return None if record is None else Score.from_dict(record)
+
+    def score(self, clip: Clip, model: RewardModel, progress: Progress = silent) -> Score:
+        """The stored score, or a new one. An unreadable clip is tried again, since the cause may lie outside it."""
+        if self.folder is None:  # Fingerprints take time.
+            return model.inspect_or_report(clip, progress).score
+        score = self.find(clip.fingerprint, model.fingerprint)
+        if score is None or score.status == "unreadable":
+            score = model.inspect_or_report(clip, progress).score
+            self.write(clip.fingerprint, model.fingerprint, score.as_dict())
+        return score
+
+
+def _file(content: str, fingerprint: str) -> Path:
+    return Path(content[:2], f"{content}-{fingerprint}.json")

@@ -1,0 +1,1 @@
+"""Render test scenes whose geometry is known."""

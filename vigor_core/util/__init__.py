@@ -1,0 +1,1 @@
+"""Errors, files, records, progress, threads and processes."""
