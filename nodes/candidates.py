@@ -35,15 +35,25 @@ class StoreWire:
 
 
 def store_input() -> Any:
-    return api.Store.Input("store", tooltip="From Open Store, or from a node that has filled it.")
+    return api.Store.Input(
+        "store",
+        tooltip="The folder of generated videos and their scores. Connect Open Store, or a node that has filled the "
+        "store.",
+    )
 
 
 def _store_output() -> Any:
-    return api.Store.Output("store", tooltip="For Build Pairs, which then uses this node's score.")
+    return api.Store.Output(
+        "store", tooltip="The same store. Connect it to Build Pairs, which then uses the scores that this node made."
+    )
 
 
 def _label_input() -> Any:
-    return io.String.Input("label", default="", tooltip="Names these clips in reports. Empty takes the model's name.")
+    return io.String.Input(
+        "label",
+        default="",
+        tooltip='What reports call these videos, such as "base" or "my LoRA". Leave it empty to use the model\'s name.',
+    )
 
 
 class OpenStore(io.ComfyNode):
@@ -53,9 +63,23 @@ class OpenStore(io.ComfyNode):
             node_id="VigorOpenStore",
             display_name="Open Store",
             category=CATEGORY,
-            description="Names a folder of generated clips, latents and scores. It is made when first filled.",
-            inputs=[io.String.Input("name", default="candidates", tooltip="A folder in output/vigor/stores.")],
-            outputs=[api.Store.Output("store", tooltip="To fill, rescore, pair or evaluate.")],
+            description="Opens a store: a folder that keeps generated videos with their latents and scores, for "
+            "training or comparing. The folder is created when the first video is added.",
+            inputs=[
+                io.String.Input(
+                    "name",
+                    default="candidates",
+                    tooltip="The store's folder in output/vigor/stores. Keep the name to add to a store, or type a new "
+                    "one to start afresh.",
+                )
+            ],
+            outputs=[
+                api.Store.Output(
+                    "store",
+                    tooltip="For Generate Candidates, Add Candidate, Rescore Store, Build Pairs, Store Sets or Search "
+                    "Sweep.",
+                )
+            ],
         )
 
     @classmethod
@@ -76,28 +100,65 @@ class GenerateCandidates(io.ComfyNode):
             node_id="VigorGenerateCandidates",
             display_name="Generate Candidates",
             category=CATEGORY,
-            description="Generates several seeds for each prompt, and scores and stores each as it goes. It resumes.",
+            description="Generates several videos for each prompt, and scores and stores each one as it goes. If you "
+            "cancel, the next run makes only what is missing.",
             inputs=[
                 store_input(),
-                api.Prompts.Input("prompts", tooltip="A suite, or the held-out prompts of Build Pairs."),
-                io.Model.Input("model", tooltip="Any video model, with any LoRAs."),
-                io.Clip.Input("clip", tooltip="Its text encoder."),
-                io.Vae.Input("vae", tooltip="Its VAE."),
-                io.Conditioning.Input("negative", tooltip="The negative prompt, for all clips."),
-                io.Latent.Input("latent", tooltip="An empty latent of one clip. It sets the size and the length."),
-                io.Sampler.Input("sampler", tooltip="From KSamplerSelect, or any other sampler node."),
-                io.Sigmas.Input("sigmas", tooltip="From BasicScheduler, or any other scheduler node."),
+                api.Prompts.Input(
+                    "prompts",
+                    tooltip="The prompts to generate: from Load Prompts or Compose Prompts, or the held-out prompts "
+                    "of Build Pairs.",
+                ),
+                io.Model.Input("model", tooltip="The video model to generate with, after any LoRA loaders."),
+                io.Clip.Input("clip", tooltip="The video model's text encoder (CLIP)."),
+                io.Vae.Input("vae", tooltip="The video model's VAE."),
+                io.Conditioning.Input("negative", tooltip="The encoded negative prompt. It is used for every video."),
+                io.Latent.Input(
+                    "latent",
+                    tooltip="An empty video latent with a batch size of 1. It sets the size and length of every video.",
+                ),
+                io.Sampler.Input(
+                    "sampler", tooltip="The sampler, from KSamplerSelect or another node with a SAMPLER output."
+                ),
+                io.Sigmas.Input(
+                    "sigmas", tooltip="The steps and noise schedule, from BasicScheduler or another scheduler node."
+                ),
                 reward_input(),
-                io.Float.Input("cfg", default=6.0, min=0.0, max=100.0, step=0.1, tooltip="As in KSampler."),
-                io.Int.Input("seeds", default=4, min=1, max=256, tooltip="Clips for each prompt. The paper uses 10."),
+                io.Float.Input(
+                    "cfg",
+                    default=6.0,
+                    min=0.0,
+                    max=100.0,
+                    step=0.1,
+                    tooltip="How strongly the prompt is followed, as in KSampler. Use the value that you normally use "
+                    "with this model.",
+                ),
+                io.Int.Input(
+                    "seeds",
+                    default=4,
+                    min=1,
+                    max=256,
+                    tooltip="How many videos to make for each prompt. More give a clearer best and worst, but take "
+                    "longer. You can raise it later.",
+                ),
                 fixed_seed_input(),
-                fps_input("Of the stored videos."),
+                fps_input("The frame rate of the stored videos. Set it to your model's own rate."),
                 _label_input(),
                 io.Boolean.Input(
-                    "for_training", default=True, tooltip="First check that the trainer can take this model."
+                    "for_training",
+                    default=True,
+                    tooltip="Check before generating that Train SFT and Train DPO can train this model (Wan 2.1 "
+                    "text-to-video). Turn it off to rank or compare other models.",
                 ),
             ],
-            outputs=[_store_output(), api.ClipSet.Output("clips", tooltip="These prompts and seeds, for Evaluate.")],
+            outputs=[
+                _store_output(),
+                api.ClipSet.Output(
+                    "clips",
+                    display_name="videos",
+                    tooltip="The videos of these prompts and seeds, as one row for Evaluate.",
+                ),
+            ],
             hidden=[io.Hidden.unique_id, io.Hidden.dynprompt],
             is_output_node=True,
         )
@@ -129,7 +190,7 @@ class GenerateCandidates(io.ComfyNode):
             except ModelError as error:
                 raise ModelError(f"{error} To generate with this model all the same, turn for_training off.") from error
         if latent["samples"].shape[0] != 1:
-            raise VigorError("The latent holds several clips. Set its batch size to 1, and raise seeds instead.")
+            raise VigorError("The latent holds several videos. Set its batch size to 1, and raise seeds instead.")
         if not prompts:
             raise VigorError("There are no prompts. If they are held-out ones, raise held_out in Build Pairs.")
         if any(prompt.image for prompt in prompts):
@@ -156,20 +217,48 @@ class AddCandidate(io.ComfyNode):
             node_id="VigorAddCandidate",
             display_name="Add Candidate",
             category=CATEGORY,
-            description="Scores and stores a clip from any graph, or one made elsewhere.",
+            description="Scores one video and adds it to a store. Use it for videos from your own workflow, or made "
+            "elsewhere.",
             inputs=[
                 store_input(),
                 clip_input(),
-                io.String.Input("prompt", multiline=True, tooltip="Clips with the same prompt compete."),
-                io.Int.Input("seed", optional=True, force_input=True, tooltip="Kept with the clip."),
-                io.Image.Input("start_image", optional=True, tooltip="Part of the prompt, for image-to-video."),
-                io.Model.Input("model", optional=True, tooltip="For training: the model that the latent belongs to."),
-                io.Conditioning.Input("positive", optional=True, tooltip="For training: the encoded prompt."),
+                io.String.Input(
+                    "prompt",
+                    multiline=True,
+                    tooltip="The prompt that this video was made from. Videos with the same prompt are compared with "
+                    "each other.",
+                ),
+                io.Int.Input(
+                    "seed",
+                    optional=True,
+                    force_input=True,
+                    tooltip="The seed that made this video. It is saved with the video.",
+                ),
+                io.Image.Input(
+                    "start_image",
+                    optional=True,
+                    tooltip="For image-to-video: the start image. Videos are compared only if both their prompt and "
+                    "their start image match.",
+                ),
+                io.Model.Input(
+                    "model",
+                    optional=True,
+                    tooltip="Only needed for training: the model that the latent belongs to. Connect positive and "
+                    "latent too.",
+                ),
+                io.Conditioning.Input(
+                    "positive",
+                    optional=True,
+                    tooltip="Only needed for training: the encoded prompt, from CLIP Text Encode.",
+                ),
                 io.Latent.Input(
-                    "latent", optional=True, tooltip="For training: from the sampler, or from VAE Encode of the frames."
+                    "latent",
+                    optional=True,
+                    tooltip="Only needed for training: the video's latent, from the sampler or from VAE Encode of "
+                    "its frames.",
                 ),
                 reward_input(),
-                fps_input("For an IMAGE batch. A video keeps its own."),
+                fps_input("The frame rate to save an IMAGE batch at. A video keeps its own."),
                 _label_input(),
                 mask_input(),
             ],
@@ -194,9 +283,9 @@ class AddCandidate(io.ComfyNode):
         mask: torch.Tensor | None = None,
     ) -> Any:
         if not prompt.strip():
-            raise VigorError("The prompt is empty. Type or connect it: only clips of the same prompt are compared.")
+            raise VigorError("The prompt is empty. Type or connect it: only videos of the same prompt are compared.")
         if (latent is None) != (positive is None) or (latent is not None and model is None):
-            raise VigorError("To train on a clip, connect all of model, positive and latent. Otherwise connect none.")
+            raise VigorError("To train on a video, connect all of model, positive and latent. Otherwise connect none.")
         origin = Origin(label.strip() or "added clips") if model is None else origin_of(model, label)
         made = generated(as_video(clip, fps) if isinstance(clip, torch.Tensor) else clip, model, latent, positive)
         with temp_file(scratch_folder(), ".png") as image:
@@ -217,11 +306,17 @@ class RescoreStore(io.ComfyNode):
             node_id="VigorRescoreStore",
             display_name="Rescore Store",
             category=CATEGORY,
-            description="Gives every stored clip another score, without generating again. Earlier scores stay.",
+            description="Scores every video in a store with another reward model. Nothing is generated again, and "
+            "earlier scores are kept.",
             inputs=[
                 store_input(),
                 reward_input(),
-                io.String.Input("score", default="", tooltip="A name for it. Empty takes the reward model's."),
+                io.String.Input(
+                    "score",
+                    default="",
+                    tooltip="A name for the new scores, to choose them by in Build Pairs. Leave it empty to name them "
+                    "after the reward model.",
+                ),
             ],
             outputs=[_store_output()],
             hidden=[io.Hidden.unique_id],
@@ -231,4 +326,4 @@ class RescoreStore(io.ComfyNode):
     @classmethod
     def execute(cls, store: StoreWire, score: str, reward_model: Any = None) -> Any:
         name, count = rescore_store(store.store, as_reward_model(reward_model), score, time_left(cls.hidden.unique_id))
-        return io.NodeOutput(StoreWire(store.store, name), ui={"vigor_text": [f"Scored {count} clips as '{name}'."]})
+        return io.NodeOutput(StoreWire(store.store, name), ui={"vigor_text": [f"Scored {count} videos as '{name}'."]})

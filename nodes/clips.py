@@ -1,4 +1,4 @@
-"""VIGOR/clips: load, render and trim clips."""
+"""VIGOR/videos: load, render and trim clips."""
 
 from pathlib import Path
 from typing import Any
@@ -18,17 +18,17 @@ from .host.progress import progress_bar
 from .host.videos import as_clip, as_images, as_video, trimmed, video_at
 from .inputs import same_clip_type
 
-CATEGORY = "VIGOR/clips"
+CATEGORY = "VIGOR/videos"
 
 
 def _clips_in(place: str, folder: str) -> dict[Path, tuple[Path, ...]]:
     """Each clip's path, with the files that it is read from."""
     path = within(place, folder)
     if not path.exists():
-        raise VigorError(f"There is no '{folder}' in ComfyUI's {place} folder. Create it, and put your clips in it.")
+        raise VigorError(f"There is no '{folder}' in ComfyUI's {place} folder. Create it, and put your videos in it.")
     clips = {clip: frame_files(clip) if clip.is_dir() else (clip,) for clip in clip_paths(path)}
     if not any(clips.values()):
-        raise VigorError(f"'{folder}' in ComfyUI's {place} folder holds no videos and no frames. Put your clips in it.")
+        raise VigorError(f"'{folder}' in ComfyUI's {place} folder holds no videos and no frames. Put videos in it.")
     for files in clips.values():
         for file in files:
             within(place, file)  # A link must not lead outside either.
@@ -40,20 +40,31 @@ class LoadClips(io.ComfyNode):
     def define_schema(cls) -> Any:
         return io.Schema(
             node_id="VigorLoadClips",
-            display_name="Load Clips",
+            display_name="Load Videos",
             category=CATEGORY,
-            description="Lists the clips in a folder. Each is read only when another node uses it.",
+            search_aliases=["load clips"],
+            description="Loads every video in a folder, as a list. Each is read only when another node uses it, so "
+            "the folder may be large.",
             inputs=[
-                io.Combo.Input("place", list(PLACES), tooltip="Which of ComfyUI's folders to look in."),
+                io.Combo.Input(
+                    "place", list(PLACES), tooltip="Whether to look in ComfyUI's input folder or its output folder."
+                ),
                 io.String.Input(
-                    "folder", default="", tooltip="A folder inside it, such as takes/kitchen. Empty for its top."
+                    "folder",
+                    default="",
+                    tooltip="The subfolder with your videos, such as takes/kitchen. Leave it empty for the input "
+                    "or output folder itself.",
                 ),
             ],
             outputs=[
                 io.Video.Output(
-                    "clips", is_output_list=True, tooltip="Videos, animated images or folders of frames, by name."
+                    "clips",
+                    display_name="videos",
+                    is_output_list=True,
+                    tooltip="The videos, sorted by name. An animated image or a folder of frames also counts as a "
+                    "video.",
                 ),
-                io.String.Output("names", is_output_list=True, tooltip="Their file names."),
+                io.String.Output("names", is_output_list=True, tooltip="The videos' file names, in the same order."),
             ],
         )
 
@@ -81,25 +92,70 @@ class RenderScene(io.ComfyNode):
             node_id="VigorRenderScene",
             display_name="Render Test Scene",
             category=CATEGORY,
-            description="Renders a small 3D room, with a fault of a chosen size, to try a reward on.",
+            description="Renders a test video of a small 3D room, with a fault if you choose one. Use it to try the "
+            "scoring without a video model.",
             inputs=[
-                io.Int.Input("scene", default=0, min=0, max=2**31, tooltip="Each number is another room."),
-                io.Combo.Input("move", list(MOVES), tooltip="What the camera does."),
+                io.Int.Input(
+                    "scene",
+                    default=0,
+                    min=0,
+                    max=2**31,
+                    tooltip="Which room to render. Each number gives a different one.",
+                ),
+                io.Combo.Input("move", list(MOVES), tooltip="How the camera moves through the room."),
                 io.Float.Input(
-                    "speed", default=1.0, min=0.0, max=MAX_SPEED, step=0.05, tooltip="How far the camera goes."
+                    "speed",
+                    default=1.0,
+                    min=0.0,
+                    max=MAX_SPEED,
+                    step=0.05,
+                    tooltip="How far the camera moves during the video. Raise it for a faster move.",
                 ),
                 io.Combo.Input(
-                    "fault", list(FAULT_KINDS), tooltip="The picture bends, surfaces slide or change, or it cuts."
+                    "fault",
+                    list(FAULT_KINDS),
+                    tooltip="The fault to add. warp bends the picture, drift slides surfaces, morph turns them "
+                    "into something else, and cut jumps to another room.",
                 ),
                 io.Float.Input(
-                    "fault_size", default=0.5, min=0.0, max=1.0, step=0.05, tooltip="0 is nothing, 1 is severe."
+                    "fault_size",
+                    default=0.5,
+                    min=0.0,
+                    max=1.0,
+                    step=0.05,
+                    tooltip="How strong the fault is: 0 is none, and 1 is severe.",
                 ),
-                io.Boolean.Input("subject", default=False, tooltip="A box of a person's size crosses the room."),
-                io.Int.Input("frames", default=49, min=2, max=401, tooltip="At 16 frames a second."),
-                io.Int.Input("width", default=518, min=64, max=1280, step=2, advanced=True, tooltip="In pixels."),
-                io.Int.Input("height", default=294, min=64, max=1280, step=2, advanced=True, tooltip="In pixels."),
+                io.Boolean.Input(
+                    "subject",
+                    default=False,
+                    tooltip="Adds a person-sized box that crosses the room, to show how a moving subject is scored.",
+                ),
+                io.Int.Input(
+                    "frames", default=49, min=2, max=401, tooltip="The video's length in frames, at 16 frames a second."
+                ),
+                io.Int.Input(
+                    "width",
+                    default=518,
+                    min=64,
+                    max=1280,
+                    step=2,
+                    advanced=True,
+                    tooltip="The video's width in pixels.",
+                ),
+                io.Int.Input(
+                    "height",
+                    default=294,
+                    min=64,
+                    max=1280,
+                    step=2,
+                    advanced=True,
+                    tooltip="The video's height in pixels.",
+                ),
             ],
-            outputs=[io.Video.Output("video", tooltip="The clip."), io.Image.Output("images", tooltip="Its frames.")],
+            outputs=[
+                io.Video.Output("video", tooltip="The rendered video."),
+                io.Image.Output("images", tooltip="The same frames, as an IMAGE batch."),
+            ],
         )
 
     @classmethod
@@ -129,26 +185,35 @@ class TrimToSound(io.ComfyNode):
             display_name="Trim to Stable Segment",
             category=CATEGORY,
             search_aliases=["trim to sound stretch"],
-            description="Keeps the longest stretch without a break, a cut or a blank end, with its audio in sync.",
+            description="Trims a video to its longest part without warping, cuts or blank frames. The audio stays in "
+            "sync.",
             inputs=[
-                io.MatchType.Input("clip", kind, tooltip="A video, or an IMAGE batch of its frames."),
-                api.Score.Input("score", tooltip="This same clip's score, from Score Clip."),
+                io.MatchType.Input(
+                    "clip", kind, display_name="video", tooltip="The video to trim, or its frames as an IMAGE batch."
+                ),
+                api.Score.Input(
+                    "score", tooltip="The score of this same video, from Score Video. It says where the video breaks."
+                ),
             ],
             outputs=[
-                io.MatchType.Output(kind, "trimmed", tooltip="The stretch. A clip without breaks passes untouched."),
-                io.Int.Output("start_frame", tooltip="Its first frame in the input, from 0."),
-                io.Int.Output("frame_count", tooltip="Its length."),
+                io.MatchType.Output(
+                    kind, "trimmed", tooltip="The longest stable part. A video without breaks comes out unchanged."
+                ),
+                io.Int.Output(
+                    "start_frame", tooltip="The frame of the original at which the kept part starts, counting from 0."
+                ),
+                io.Int.Output("frame_count", tooltip="How many frames were kept."),
             ],
         )
 
     @classmethod
     def execute(cls, clip: Any, score: Score) -> Any:
         if not score.timeline:
-            raise VigorError("This score does not say when the geometry breaks. Score the clip with a Reward Model.")
+            raise VigorError("This score does not say when the geometry breaks. Score the video with a Reward Model.")
         times = [picture.time for picture in as_clip(clip).pictures(progress_bar())]
         if score.timeline[-1].frame >= len(times):
-            raise VigorError("The score is of a longer clip. Connect the same clip to Score Clip and to this node.")
+            raise VigorError("The score is of a longer video. Connect the same video to Score Video and to this node.")
         keep = longest_stable_stretch(score, len(times))
         if not keep:
-            raise VigorError(f"No stretch of this clip is stable. {score.reason} Use another take.")
+            raise VigorError(f"No part of this video is stable. {score.reason} Use another take.")
         return io.NodeOutput(clip if len(keep) == len(times) else trimmed(clip, keep, times), keep.start, len(keep))

@@ -14,14 +14,18 @@ from .loaders import COTRACKER, DETR, DIFFUSION, LPIPS, SAM2, VGGT
 class Doctor(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> Any:
-        tooltip = "Also test that the classic back end, and each VGGT and CoTracker3 file, rank rendered clips rightly."
+        tooltip = (
+            "Also test the scoring: render one good video and six faulty ones, and check their ranking with the "
+            "built-in scoring and each VGGT and CoTracker3 file you have. Turn it off for a quicker report."
+        )
         return io.Schema(
             node_id="VigorDoctor",
             display_name="Doctor",
             category="VIGOR/help",
-            description="Reports versions, the device and model files, and tests the back ends on this machine.",
+            description="Checks your installation: lists versions, the device and model files, and tests that scoring "
+            "works on this machine.",
             inputs=[io.Boolean.Input("ranking", default=True, tooltip=tooltip)],
-            outputs=[io.String.Output("report", tooltip="To paste into a bug report.")],
+            outputs=[io.String.Output("report", tooltip="The findings as text, to paste into a bug report.")],
             hidden=[io.Hidden.unique_id],
             is_output_node=True,
         )

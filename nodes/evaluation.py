@@ -28,6 +28,17 @@ from .inputs import clip_input, mask_input, reward_input
 
 CATEGORY = "VIGOR/evaluation"
 _MOST_FAILURES = 20
+_METRIC_LABELS = {
+    "rerender": "3D re-render (rerender)",
+    "epi": "camera fit error (epi)",
+    "rpx": "pixel error (rpx)",
+    "rpt": "point error and reward (rpt)",
+    "matching": "detail matching",
+    "stability": "stability over time",
+    "sfm": "3D reconstruction (sfm)",
+    "splats": "Gaussian splats",
+    "vbench": "VBench export",
+}
 
 
 def _only(values: list[Any] | None, name: str) -> Any:
@@ -39,19 +50,30 @@ def _only(values: list[Any] | None, name: str) -> Any:
 class MakeClipSet(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> Any:
-        tooltip = "One for each clip, to pair it with another set's. Without it, file names or positions are used."
+        tooltip = (
+            "The prompt of each video, so that Evaluate compares it with the same prompt's video in another row. "
+            "Without prompts, videos are matched by file name, or else by position."
+        )
         return io.Schema(
             node_id="VigorClipSet",
-            display_name="Clip Set",
+            display_name="Video Set",
             category=CATEGORY,
-            description="Makes a list of clips into one row of a report.",
+            search_aliases=["clip set"],
+            description="Groups videos under one name, as one row of an Evaluate report.",
             inputs=[
-                io.MultiType.Input("clips", [io.Video, io.Image], tooltip="A list, such as Load Clips gives."),
+                io.MultiType.Input(
+                    "clips",
+                    [io.Video, io.Image],
+                    display_name="videos",
+                    tooltip="A list of videos, such as Load Videos gives.",
+                ),
                 io.String.Input("prompts", optional=True, force_input=True, tooltip=tooltip),
-                io.String.Input("name", default="base", tooltip="The row's name."),
+                io.String.Input(
+                    "name", default="base", tooltip='What the report calls these videos, such as "base" or "my LoRA".'
+                ),
                 mask_input(),
             ],
-            outputs=[api.ClipSet.Output("set", tooltip="For Evaluate.")],
+            outputs=[api.ClipSet.Output("set", tooltip="The named group of videos, for Evaluate.")],
             is_input_list=True,
         )
 
@@ -60,7 +82,7 @@ class MakeClipSet(io.ComfyNode):
         cls, clips: list[Any], name: list[str], prompts: list[str] | None = None, mask: list[Any] | None = None
     ) -> Any:
         if prompts and len(prompts) not in (1, len(clips)):
-            raise VigorError(f"There are {len(clips)} clips and {len(prompts)} prompts. Give one, or one for each.")
+            raise VigorError(f"There are {len(clips)} videos and {len(prompts)} prompts. Give one, or one for each.")
         sources = as_clips(clips, mask)
         keys = [
             prompts[i % len(prompts)] if prompts else prompt_in(clip.name, name[0]) for i, clip in enumerate(sources)
@@ -71,14 +93,23 @@ class MakeClipSet(io.ComfyNode):
 class StoreSets(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> Any:
-        tooltip = "0 gives a row for each label. N gives the first seed, and the best of N by each stored score."
+        tooltip = (
+            "0 gives one row for each model or label in the store. A number such as 4 compares each prompt's first "
+            "video with the best of its first 4, to show what picking the best take gains."
+        )
         return io.Schema(
             node_id="VigorStoreSets",
             display_name="Store Sets",
             category=CATEGORY,
-            description="Makes a candidate store into rows of a report, such as those of the paper's Table 1.",
+            description="Turns the videos in a store into rows for an Evaluate report.",
             inputs=[store_input(), io.Int.Input("best_of", default=0, min=0, max=256, tooltip=tooltip)],
-            outputs=[api.ClipSet.Output("sets", is_output_list=True, tooltip="For Evaluate.")],
+            outputs=[
+                api.ClipSet.Output(
+                    "sets",
+                    is_output_list=True,
+                    tooltip="The groups of videos, for Evaluate. Each becomes a row of the report.",
+                )
+            ],
         )
 
     @classmethod
@@ -89,28 +120,45 @@ class StoreSets(io.ComfyNode):
 class Evaluate(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> Any:
-        one = api.ClipSet.Input("set", tooltip="A set, or a list of them.")
+        one = api.ClipSet.Input(
+            "set",
+            tooltip="A group of videos from Video Set, Store Sets, Generate Candidates or Search Sweep. A list of "
+            "groups works too.",
+        )
         return io.Schema(
             node_id="VigorEvaluate",
             display_name="Evaluate",
             category=CATEGORY,
-            description="Compares sets of clips by both papers' measures, and writes the report. It resumes.",
+            description="Compares groups of videos, such as with and without a LoRA, and writes a report. A second "
+            "run measures only what is new.",
             search_aliases=["compare", "benchmark"],
             inputs=[
                 io.Autogrow.Input(
                     "sets",
                     io.Autogrow.TemplatePrefix(one, "set", max=20),
-                    tooltip="The rows. The first is the baseline.",
+                    tooltip="The groups of videos to compare, one row each. The others are compared with the first.",
                 ),
                 reward_input(),
-                api.Lpips.Input("lpips", optional=True, tooltip="From Load LPIPS, for the LPIPS and RPX columns."),
-                io.String.Input("name", default="comparison", tooltip="The report's folder in output/vigor/reports."),
+                api.Lpips.Input(
+                    "lpips",
+                    optional=True,
+                    tooltip="From Load LPIPS: a measure of how different two pictures look. The pixel error (rpx) "
+                    "needs it, and it adds the LPIPS columns.",
+                ),
+                io.String.Input(
+                    "name",
+                    default="comparison",
+                    tooltip="The report's folder in output/vigor/reports. Keep the name to reuse what is already "
+                    "measured.",
+                ),
                 *(
-                    io.Boolean.Input(name, default=name in DEFAULT_METRICS, tooltip=about)
+                    io.Boolean.Input(
+                        name, display_name=_METRIC_LABELS.get(name), default=name in DEFAULT_METRICS, tooltip=about
+                    )
                     for name, about in ABOUT.items()
                 ),
             ],
-            outputs=[io.String.Output("report", tooltip="Each set's figures, as JSON.")],
+            outputs=[io.String.Output("report", tooltip="The numbers of every row, as JSON text.")],
             hidden=[io.Hidden.unique_id],
             is_input_list=True,
             is_output_node=True,
@@ -153,15 +201,36 @@ class ShowMatches(io.ComfyNode):
             node_id="VigorShowMatches",
             display_name="Show Matches",
             category=CATEGORY,
-            description="Draws two frames' kept and rejected SIFT matches, and their stereo disparity.",
+            description="Finds the same details in two frames, and draws which of them fit one solid scene (blue) and "
+            "which do not (red). It also draws the depth that the two frames imply.",
             inputs=[
                 clip_input(),
-                io.Int.Input("frame", default=0, min=0, max=36_000, tooltip="The first of the two, from 0."),
-                io.Int.Input("interval", default=INTERVAL, min=1, max=36_000, tooltip="How much later the second is."),
+                io.Int.Input(
+                    "frame",
+                    default=0,
+                    min=0,
+                    max=36_000,
+                    tooltip="The first of the two frames to compare, counting from 0.",
+                ),
+                io.Int.Input(
+                    "interval",
+                    default=INTERVAL,
+                    min=1,
+                    max=36_000,
+                    tooltip="How many frames later the second frame is. Lower it if few matches are found, or raise "
+                    "it to test a longer part of the video.",
+                ),
             ],
             outputs=[
-                io.Image.Output("pictures", tooltip="The matches, then the disparity if the two can be rectified."),
-                io.Float.Output("keep_ratio", tooltip="The share of the matches that fit one epipolar geometry."),
+                io.Image.Output(
+                    "pictures",
+                    tooltip="A picture of the matches, and a depth picture (disparity) if the camera's move allows "
+                    "one.",
+                ),
+                io.Float.Output(
+                    "keep_ratio",
+                    tooltip="The share of the matches that fit one solid scene, from 0 to 1. Higher is better.",
+                ),
             ],
             has_intermediate_output=True,
         )
@@ -174,5 +243,5 @@ class ShowMatches(io.ComfyNode):
         try:
             pictures.append(disparity_picture(pair))
         except UnmeasurableError as error:
-            text += f" No disparity. {error}"
+            text += f" No depth picture. {error}"
         return io.NodeOutput(as_images(np.stack(pictures)), pair.matches.keep_ratio, ui={"vigor_text": [text]})

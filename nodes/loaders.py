@@ -40,11 +40,21 @@ class LoadVggt(io.ComfyNode):
             node_id="VigorLoadVggt",
             display_name="Load VGGT",
             category=CATEGORY,
-            description="Loads VGGT, the paper's geometry model, for a Reward Model.",
+            description="Loads VGGT, a geometry model: it works out a video's camera and depth. It is optional, since "
+            "the built-in scoring needs no model.",
             inputs=[
-                io.Combo.Input("model_name", VGGT.choices(), tooltip="A file in models/vggt, or a download into it.")
+                io.Combo.Input(
+                    "model_name",
+                    VGGT.choices(),
+                    tooltip="A VGGT file in models/vggt, or a download (about 5 GB) that is saved there. VGGT-1B is "
+                    "for non-commercial use only.",
+                )
             ],
-            outputs=[api.Backend.Output("vggt", tooltip="For a Reward Model's geometry_model input.")],
+            outputs=[
+                api.Backend.Output(
+                    "vggt", tooltip="Connect it to geometry_model on Reward Model, Pixel Reward or Reconstruct 3D."
+                )
+            ],
         )
 
     @classmethod
@@ -56,15 +66,19 @@ class LoadVggt(io.ComfyNode):
 class LoadTracker(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> Any:
-        tooltip = "Optical flow, a CoTracker3 file in models/cotracker, or a download into it."
+        tooltip = (
+            "Optical flow is built in. CoTracker3 is a tracking model for non-commercial use: choose a file in "
+            "models/cotracker, or a download that is saved there."
+        )
         return io.Schema(
             node_id="VigorLoadTracker",
             display_name="Load Tracker",
             category=CATEGORY,
-            description="Loads a point tracker to use in place of the back end's own.",
+            description="Loads a tracker, which follows points from frame to frame. It is optional, and replaces the "
+            "one that a Reward Model uses by default.",
             search_aliases=["cotracker", "optical flow"],
             inputs=[io.Combo.Input("tracker_name", [FLOW, *COTRACKER.choices()], tooltip=tooltip)],
-            outputs=[api.Tracker.Output("tracker", tooltip="For a Reward Model or Track Points.")],
+            outputs=[api.Tracker.Output("tracker", tooltip="Connect it to tracker on Reward Model or Track Points.")],
         )
 
     @classmethod
@@ -81,19 +95,24 @@ class LoadSubjectFinder(io.ComfyNode):
             node_id="VigorLoadSubjectFinder",
             display_name="Load Subject Finder",
             category=CATEGORY,
-            description="Finds people, animals and vehicles, so that a Reward Model judges only the set behind them.",
+            description="Finds people, animals and vehicles, so that a Reward Model judges only the set behind them: "
+            "the walls, floor and landscape that should stand still.",
             search_aliases=["mask people", "segment", "sam2", "detr"],
             inputs=[
                 io.Combo.Input(
-                    "detector", DETR.choices(), tooltip="DETR: a file in models/detr, or a download into it."
+                    "detector",
+                    DETR.choices(),
+                    tooltip="The model that finds the subjects (DETR). Choose a file in models/detr, or a "
+                    "download (170 MB) that is saved there.",
                 ),
                 io.Combo.Input(
                     "segmenter",
                     SAM2.choices(),
-                    tooltip="SAM 2.1 tiny: a file in models/sam2_transformers, or a download into it.",
+                    tooltip="The model that outlines each subject (SAM 2.1 tiny). Choose a file in "
+                    "models/sam2_transformers, or a download (160 MB) that is saved there.",
                 ),
             ],
-            outputs=[api.Subjects.Output("subject_finder", tooltip="For a Reward Model.")],
+            outputs=[api.Subjects.Output("subject_finder", tooltip="Connect it to subject_finder on Reward Model.")],
         )
 
     @classmethod
@@ -106,12 +125,16 @@ class LoadSubjectFinder(io.ComfyNode):
 class LoadLpips(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> Any:
-        tooltip = "An ImageNet VGG-16 in models/lpips, or a download into it."
+        tooltip = (
+            "The image model that LPIPS runs on (ImageNet VGG-16). Choose a file in models/lpips, or a download that "
+            "is saved there."
+        )
         return io.Schema(
             node_id="VigorLoadLpips",
             display_name="Load LPIPS",
             category=CATEGORY,
-            description="Loads the perceptual distance that Pixel Reward and the reports use.",
+            description="Loads LPIPS, a measure of how different two pictures look to the eye. Pixel Reward needs it, "
+            "and Evaluate and Train Splats can use it.",
             inputs=[io.Combo.Input("model_name", LPIPS.choices(), tooltip=tooltip)],
             outputs=[api.Lpips.Output("lpips", tooltip="For Pixel Reward, Evaluate or Train Splats.")],
         )
@@ -129,14 +152,28 @@ class LoadCausalForcing(io.ComfyNode):
             node_id="VigorLoadCausalForcing",
             display_name="Load Causal-Forcing Checkpoint",
             category=CATEGORY,
-            description="Loads Causal-Forcing's own .pt files, which Load Diffusion Model takes for plain Wan.",
+            description="Loads an original Causal-Forcing .pt file for the Search nodes. Load Diffusion Model would "
+            "mistake such a file for plain Wan.",
             inputs=[
-                io.Combo.Input("model_name", DIFFUSION.choices(), tooltip="A .pt file in models/diffusion_models."),
-                io.Combo.Input("kind", list(BLOCKS), tooltip="Which of upstream's two folders the file is from."),
+                io.Combo.Input(
+                    "model_name", DIFFUSION.choices(), tooltip="A Causal-Forcing .pt file in models/diffusion_models."
+                ),
+                io.Combo.Input(
+                    "kind",
+                    list(BLOCKS),
+                    tooltip="Whether the model generates 1 latent frame at a time (frame-wise) or 3 (chunk-wise). The "
+                    "file does not say, so go by the folder that you downloaded it from.",
+                ),
             ],
             outputs=[
-                io.Model.Output("model", tooltip="An ordinary MODEL, for LoRA loaders, Start or the stock sampler."),
-                io.Int.Output("block_size", tooltip="1 or 3 latent frames. Connect it to Start."),
+                io.Model.Output(
+                    "model", tooltip="An ordinary MODEL, for LoRA loaders, Search: Start or ComfyUI's own sampler."
+                ),
+                io.Int.Output(
+                    "block_size",
+                    tooltip="How many latent frames the model generates at a time: 1 or 3. Connect it to block_size "
+                    "on Search: Start.",
+                ),
             ],
         )
 

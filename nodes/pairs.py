@@ -37,18 +37,50 @@ class BuildPairs(io.ComfyNode):
             node_id="VigorBuildPairs",
             display_name="Build Pairs",
             category=CATEGORY,
-            description="Pairs the best and the worst clip of each prompt, and holds some prompts out for comparing.",
+            description="Makes training examples by pairing each prompt's best video (the winner) with its worst (the "
+            "loser). Some prompts are held out of training, to test the LoRA on.",
             inputs=[
                 store_input(),
-                io.String.Input("score", default="", tooltip="The score to pair by, if the store has several."),
-                share("min_gap", "The least difference between the two rewards."),
-                share("min_winner", "The least reward of a winner."),
-                share("held_out", "The share of prompts that is never trained on.", 0.9),
-                io.Int.Input("split", default=0, min=0, max=2**31, advanced=True, tooltip="The seed of that choice."),
+                io.String.Input(
+                    "score",
+                    default="",
+                    tooltip="The name of the score to pair by, if the store has several (see Rescore Store). You can "
+                    "usually leave it empty.",
+                ),
+                share(
+                    "min_gap",
+                    "A prompt is skipped unless its best video beats its worst by this much reward. Raise it "
+                    "for fewer, clearer pairs, or lower it if too few are left.",
+                ),
+                share(
+                    "min_winner",
+                    "A prompt is skipped if even its best video has a lower reward than this. Raise it to "
+                    "train only on better videos, or lower it if too few pairs are left.",
+                ),
+                share(
+                    "held_out",
+                    "The share of prompts that is kept out of training, to test the LoRA on: 0.1 is a tenth. "
+                    "Raise it for a surer test and fewer training pairs.",
+                    0.9,
+                ),
+                io.Int.Input(
+                    "split",
+                    display_name="split seed",
+                    default=0,
+                    min=0,
+                    max=2**31,
+                    advanced=True,
+                    tooltip="The seed that chooses the held-out prompts. Keep it the same for training and for "
+                    "comparing.",
+                ),
             ],
             outputs=[
-                api.Pairs.Output("pairs", tooltip="For Train SFT or Train DPO."),
-                api.Prompts.Output("held_out_prompts", tooltip="To compare a LoRA with its base model."),
+                api.Pairs.Output("pairs", tooltip="The winner and loser pairs, for Train SFT or Train DPO."),
+                api.Prompts.Output(
+                    "held_out_prompts",
+                    tooltip="The prompts that training never sees. Give them to Generate Candidates to compare a LoRA "
+                    "with its base model.",
+                ),
             ],
             is_output_node=True,
         )

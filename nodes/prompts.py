@@ -19,7 +19,11 @@ CATEGORY = "VIGOR/prompts"
 
 
 def _output() -> list[Any]:
-    return [api.Prompts.Output("prompts", tooltip="For Generate Candidates, Search Sweep or List Prompts.")]
+    return [
+        api.Prompts.Output(
+            "prompts", tooltip="The list of prompts, for Generate Candidates, Search Sweep or List Prompts."
+        )
+    ]
 
 
 def _shown(prompts: tuple[Prompt, ...], heading: str = "") -> Any:
@@ -34,11 +38,16 @@ class LoadPrompts(io.ComfyNode):
             node_id="VigorLoadPrompts",
             display_name="Load Prompts",
             category=CATEGORY,
-            description="Reads a prompt suite from a text, CSV or JSON Lines file.",
+            description="Reads a list of prompts from a .txt, .csv, .tsv or .jsonl file.",
             inputs=[
-                io.Combo.Input("place", list(PLACES), tooltip="Which of ComfyUI's folders the file is in."),
+                io.Combo.Input(
+                    "place", list(PLACES), tooltip="Whether the file is in ComfyUI's input folder or its output folder."
+                ),
                 io.String.Input(
-                    "file", default="prompts.txt", tooltip="One prompt a line, or a prompt column and an image column."
+                    "file",
+                    default="prompts.txt",
+                    tooltip="The file's name. A .txt file has one prompt on each line. A .csv file has a prompt "
+                    "column, and may have an image column for start images.",
                 ),
             ],
             outputs=_output(),
@@ -61,19 +70,42 @@ class ComposePrompts(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> Any:
         def own(name: str, example: str) -> Any:
-            tooltip = f"Your own, one a line, in place of the built-in ones. Such as: {example}"
+            tooltip = f"Your own {name}, one on each line, to replace the built-in ones. For example: {example}"
             return io.String.Input(name, default="", multiline=True, advanced=True, tooltip=tooltip)
 
         return io.Schema(
             node_id="VigorComposePrompts",
             display_name="Compose Prompts",
             category=CATEGORY,
-            description="Makes a prompt suite from scenes, shots and camera moves.",
+            description="Writes a list of prompts by combining scenes, shot types and camera moves.",
             inputs=[
-                io.Int.Input("count", default=64, min=1, max=MOST_PROMPTS, tooltip="Raise it later to add prompts."),
-                io.Int.Input("suite", default=0, min=0, max=2**31, tooltip="Each number is another selection."),
-                io.Combo.Input("setting", list(SETTINGS), tooltip="Where the built-in scenes are."),
-                io.Combo.Input("content", list(CONTENTS), tooltip="Whether something in them moves."),
+                io.Int.Input(
+                    "count",
+                    default=64,
+                    min=1,
+                    max=MOST_PROMPTS,
+                    tooltip="How many prompts to write. If you raise it later, the earlier prompts stay and new ones "
+                    "are added.",
+                ),
+                io.Int.Input(
+                    "suite",
+                    display_name="selection",
+                    default=0,
+                    min=0,
+                    max=2**31,
+                    tooltip="Works like a seed: each number picks a different selection of prompts.",
+                ),
+                io.Combo.Input(
+                    "setting",
+                    list(SETTINGS),
+                    tooltip="Whether to use the built-in indoor scenes, the outdoor ones, or both.",
+                ),
+                io.Combo.Input(
+                    "content",
+                    list(CONTENTS),
+                    tooltip="static uses built-in scenes in which only the camera moves. dynamic uses those with a "
+                    "moving subject.",
+                ),
                 own("scenes", "a library with oak shelves"),
                 own("shots", "Wide shot"),
                 own("moves", "tracks to the left"),
@@ -95,11 +127,23 @@ class SavePrompts(io.ComfyNode):
             node_id="VigorSavePrompts",
             display_name="Save Prompts",
             category=CATEGORY,
-            description="Saves a list of texts, such as captions, as a prompt suite in JSON Lines.",
+            description="Saves a list of texts, such as captions, as a .jsonl file that Load Prompts can read.",
             inputs=[
-                io.String.Input("texts", force_input=True, tooltip="A list of prompts, such as Generate Text gives."),
-                io.Image.Input("start_images", optional=True, tooltip="One for each text, for image-to-video."),
-                io.String.Input("filename_prefix", default="vigor/prompts/suite", tooltip="In the output folder."),
+                io.String.Input(
+                    "texts",
+                    force_input=True,
+                    tooltip="The prompts to save, as a list, such as the captions from Generate Text.",
+                ),
+                io.Image.Input(
+                    "start_images",
+                    optional=True,
+                    tooltip="For image-to-video: one start image for each text. They are saved with the prompts.",
+                ),
+                io.String.Input(
+                    "filename_prefix",
+                    default="vigor/prompts/suite",
+                    tooltip="Where to save the file, inside ComfyUI's output folder.",
+                ),
             ],
             outputs=_output(),
             is_input_list=True,
@@ -130,27 +174,45 @@ class ListPrompts(io.ComfyNode):
             node_id="VigorListPrompts",
             display_name="List Prompts",
             category=CATEGORY,
-            description="Gives some of a suite's prompts as lists, for a graph of your own.",
+            description="Outputs prompts as plain text and start images, to use in a workflow of your own.",
             inputs=[
-                api.Prompts.Input("prompts", tooltip="A suite."),
+                api.Prompts.Input(
+                    "prompts", tooltip="The list of prompts, from Load Prompts, Compose Prompts or Save Prompts."
+                ),
                 io.Int.Input(
                     "first",
                     default=0,
                     min=0,
                     max=MOST_PROMPTS,
                     control_after_generate=True,
-                    tooltip="From 0. Set it to increment, and each queued run takes the next prompt.",
+                    tooltip="Which prompt to start at, counting from 0. Set the control below it to increment, "
+                    "and each queued run takes the next prompt.",
                 ),
-                io.Int.Input("count", default=1, min=1, max=256, tooltip="All their clips are in memory at once."),
+                io.Int.Input(
+                    "count",
+                    default=1,
+                    min=1,
+                    max=256,
+                    tooltip="How many prompts to output in one run. All their videos are held in memory at once, so "
+                    "keep it low.",
+                ),
             ],
             outputs=[
-                io.String.Output("texts", is_output_list=True, tooltip="For a text encoder, and for Add Candidate."),
-                io.Image.Output("start_images", is_output_list=True, tooltip="Empty for a prompt that has none."),
+                io.String.Output(
+                    "texts",
+                    is_output_list=True,
+                    tooltip="The prompts as text, for CLIP Text Encode and for Add Candidate.",
+                ),
+                io.Image.Output(
+                    "start_images",
+                    is_output_list=True,
+                    tooltip="Each prompt's start image. It is empty for a prompt that has none.",
+                ),
             ],
         )
 
     @classmethod
     def execute(cls, prompts: tuple[Prompt, ...], first: int, count: int) -> Any:
         if not (chosen := prompts[first : first + count]):
-            raise VigorError(f"The suite has {len(prompts)} prompts, so first runs from 0 to {len(prompts) - 1}.")
+            raise VigorError(f"The list has {len(prompts)} prompts, so first runs from 0 to {len(prompts) - 1}.")
         return io.NodeOutput([prompt.text for prompt in chosen], [p.image and load_image(p.image) for p in chosen])

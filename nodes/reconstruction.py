@@ -26,7 +26,7 @@ _SPLAT_BYTES = 4 * 2**30
 
 
 def _reconstruction_input() -> Any:
-    return api.Reconstruction.Input("reconstruction", tooltip="From Reconstruct 3D.")
+    return api.Reconstruction.Input("reconstruction", tooltip="The 3D points and cameras, from Reconstruct 3D.")
 
 
 def _view(position: Sequence[float], target: Sequence[float], fov: float) -> dict[str, Any]:
@@ -44,15 +44,29 @@ class Reconstruct(io.ComfyNode):
             node_id="VigorReconstruct",
             display_name="Reconstruct 3D",
             category=CATEGORY,
-            description="Recovers a clip's cameras and points, with COLMAP or with a depth model.",
+            description="Rebuilds a video's scene as a 3D point cloud, with the camera's path. It works best when the "
+            "camera travels.",
             search_aliases=["colmap", "structure from motion", "point cloud"],
             inputs=[
                 clip_input(),
-                geometry_input(True, "VGGT or Depth Anything 3. Without one, pycolmap is used."),
-                io.Int.Input("frames", default=FRAMES, min=3, max=200, tooltip="How many, from the whole clip."),
+                geometry_input(
+                    True,
+                    "Connect VGGT or Depth Anything 3 for a dense point cloud. Without one, COLMAP makes a "
+                    "sparse cloud, which needs the pycolmap package.",
+                ),
+                io.Int.Input(
+                    "frames",
+                    default=FRAMES,
+                    min=3,
+                    max=200,
+                    tooltip="How many frames to use, spread over the whole video. More give more views of the scene, "
+                    "but take more time and memory.",
+                ),
             ],
             outputs=[
-                api.Reconstruction.Output("reconstruction", tooltip="For Export COLMAP and Train Splats."),
+                api.Reconstruction.Output(
+                    "reconstruction", tooltip="The 3D points and cameras, for Export COLMAP or Train Splats."
+                ),
                 io.File3DPLY.Output("point_cloud", tooltip="Points and cameras, for Preview Point Cloud."),
                 io.Load3DCamera.Output("camera_info", tooltip="A view from behind the cameras, for the preview."),
             ],
@@ -79,10 +93,15 @@ class ExportColmap(io.ComfyNode):
             node_id="VigorExportColmap",
             display_name="Export COLMAP",
             category=CATEGORY,
-            description="Saves a reconstruction and its frames as a COLMAP project.",
+            description="Saves the 3D points, cameras and frames as a COLMAP project, which most Gaussian splat "
+            "trainers can open.",
             inputs=[
                 _reconstruction_input(),
-                io.String.Input("filename_prefix", default="vigor/colmap/scene", tooltip="In the output folder."),
+                io.String.Input(
+                    "filename_prefix",
+                    default="vigor/colmap/scene",
+                    tooltip="Where to save the project, inside ComfyUI's output folder.",
+                ),
             ],
             is_output_node=True,
         )
@@ -102,17 +121,34 @@ class TrainSplats(io.ComfyNode):
             node_id="VigorTrainSplats",
             display_name="Train Splats",
             category=CATEGORY,
-            description="Fits Gaussian splats to a reconstruction, and scores them on held-out frames. It needs CUDA.",
+            description="Turns a reconstruction into Gaussian splats, a 3D scene that you can look around in, and "
+            "tests them on frames left out of training. It needs an NVIDIA GPU and the gsplat package.",
             search_aliases=["gaussian splatting", "gsplat"],
             inputs=[
                 _reconstruction_input(),
-                api.Lpips.Input("lpips", optional=True, tooltip="From Load LPIPS, to report LPIPS too."),
-                io.Int.Input("steps", default=STEPS, min=10, max=30_000, tooltip="Each one renders one frame."),
+                api.Lpips.Input(
+                    "lpips",
+                    optional=True,
+                    tooltip="Optional, from Load LPIPS: also reports how different the splats look from the real "
+                    "frames.",
+                ),
+                io.Int.Input(
+                    "steps",
+                    default=STEPS,
+                    min=10,
+                    max=30_000,
+                    tooltip="How many training steps to run. Raise it for a closer fit, or lower it for a quicker "
+                    "preview.",
+                ),
             ],
             outputs=[
-                io.File3DPLY.Output("splats", tooltip="For Preview Splat."),
-                io.Load3DCamera.Output("camera_info", tooltip="The clip's middle camera, for the preview."),
-                io.Image.Output("held_out", tooltip="Each held-out frame beside its rendering."),
+                io.File3DPLY.Output("splats", tooltip="The trained splats, for Preview Splat."),
+                io.Load3DCamera.Output(
+                    "camera_info", tooltip="The view from the middle of the video, for Preview Splat."
+                ),
+                io.Image.Output(
+                    "held_out", tooltip="Each frame that was left out of training, beside the splats' version of it."
+                ),
             ],
             has_intermediate_output=True,
         )

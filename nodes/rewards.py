@@ -27,7 +27,11 @@ ANY_MOVE = "any move"
 
 
 def _output() -> list[Any]:
-    return [api.Reward.Output("reward_model", tooltip="For any node that scores, or for Blend Rewards.")]
+    return [
+        api.Reward.Output(
+            "reward_model", tooltip="Connect it to reward_model on any node that scores, or to Blend Rewards."
+        )
+    ]
 
 
 def geometry_input(optional: bool, tooltip: str) -> Any:
@@ -51,19 +55,34 @@ class RewardModelNode(io.ComfyNode):
             node_id="VigorRewardModel",
             display_name="Reward Model",
             category=CATEGORY,
-            description="How to score: the back end, the subjects to leave out, and the move that you want.",
+            description="Sets how videos are scored: which subjects to ignore, which camera move you want, and which "
+            "models measure the scene. Connect it to any node that scores.",
             inputs=[
-                geometry_input(True, "VGGT or Depth Anything 3. Without one, the classic back end is used."),
-                api.Tracker.Input("tracker", optional=True, tooltip="Without one: VGGT's own head, or optical flow."),
+                geometry_input(
+                    True,
+                    "Optional: a model that works out the camera and depth, such as VGGT, Depth Anything 3 or "
+                    "one from another pack. Without one, the built-in classic method is used, which needs no "
+                    "download.",
+                ),
+                api.Tracker.Input(
+                    "tracker",
+                    optional=True,
+                    tooltip="Optional: what follows points from frame to frame, from Load Tracker or another pack. "
+                    "Without one, VGGT uses its own tracker and the others use optical flow.",
+                ),
                 io.Combo.Input(
                     "preset",
                     list(PRESETS),
-                    tooltip="default samples points on 3 of 10 frames. paper uses all 10, at three times the cost.",
+                    tooltip="How thoroughly error_px is measured. default starts points on 3 of the 10 frames "
+                    "that are checked. paper uses all 10, as the VIGOR paper does, at three times the "
+                    "cost.",
                 ),
                 io.Combo.Input(
                     "ranking",
                     list(RANKINGS),
-                    tooltip="careful weighs consistency by how alive the shot is. paper ranks by the error alone.",
+                    tooltip="careful prefers takes whose scenery holds its shape and that also move. paper ranks "
+                    "by error_px alone, as the VIGOR paper does, so a frozen video wins. Use careful to "
+                    "choose takes.",
                 ),
                 io.Int.Input(
                     "attention_layer",
@@ -71,7 +90,8 @@ class RewardModelNode(io.ComfyNode):
                     min=0,
                     max=23,
                     advanced=True,
-                    tooltip="The global block of VGGT whose attention makes the heatmaps. The paper uses 0.",
+                    tooltip="VGGT only: which of its attention layers decides where the tracked points go. Leave "
+                    "it at 0 unless you are experimenting.",
                 ),
                 io.Int.Input(
                     "patch",
@@ -79,7 +99,9 @@ class RewardModelNode(io.ComfyNode):
                     min=0,
                     max=64,
                     advanced=True,
-                    tooltip="The side of the sampling patches, in pixels. 0 takes 4 with VGGT and 8 otherwise.",
+                    tooltip="Frames are split into squares of this many pixels, and each gets at most one tracked "
+                    "point. Raise it for fewer points, further apart. 0 is automatic: 4 with VGGT, "
+                    "otherwise 8.",
                 ),
                 io.Float.Input(
                     "top_fraction",
@@ -88,7 +110,8 @@ class RewardModelNode(io.ComfyNode):
                     max=1.0,
                     step=0.01,
                     advanced=True,
-                    tooltip="The share of patches that get a point.",
+                    tooltip="The share of those squares (see patch) that get a tracked point, most useful first. "
+                    "Raise it to cover more of the frame, or lower it to use only the best spots.",
                 ),
                 io.Int.Input(
                     "max_points",
@@ -96,24 +119,30 @@ class RewardModelNode(io.ComfyNode):
                     min=16,
                     max=8192,
                     advanced=True,
-                    tooltip="The most points on one frame.",
+                    tooltip="The most points to start on one frame. Lower it to track faster, or raise it to "
+                    "measure more of the frame.",
                 ),
                 io.Boolean.Input(
                     "uniform",
                     default=False,
                     advanced=True,
-                    tooltip="Spread the points evenly, whatever the heatmap says.",
+                    tooltip="Spread the tracked points evenly, instead of putting them on the most useful spots. "
+                    "Leave it off unless you are experimenting.",
                 ),
                 api.Subjects.Input(
                     "subject_finder",
                     optional=True,
-                    tooltip="From Load Subject Finder. People, animals and vehicles are then left out of the verdict.",
+                    tooltip="From Load Subject Finder: people, animals and vehicles are then not judged. Use it "
+                    "when a subject fills much of the frame.",
                 ),
                 io.Combo.Input(
                     "want",
                     [ANY_MOVE, *CAMERA_MOVES],
+                    display_name="wanted move",
                     optional=True,
-                    tooltip="Takes in which the camera makes this move rank above all others.",
+                    tooltip="The camera move that you asked for. Takes that make it rank above all others. A pan "
+                    "or tilt turns the camera; a truck (sideways), pedestal (up or down) or dolly (in or "
+                    "out) moves it.",
                 ),
             ],
             outputs=_output(),
@@ -149,7 +178,8 @@ class EpipolarRewardNode(io.ComfyNode):
             node_id="VigorEpipolarReward",
             display_name="Epipolar Reward",
             category=CATEGORY,
-            description="A baseline from the paper: the Sampson distance of SIFT matches. It favours still clips.",
+            description="A simpler reward, for comparison: checks that details matched between frames fit one camera "
+            "move. It favours videos that barely move, so use Reward Model to choose takes.",
             outputs=_output(),
         )
 
@@ -165,10 +195,12 @@ class PixelRewardNode(io.ComfyNode):
             node_id="VigorPixelReward",
             display_name="Pixel Reward",
             category=CATEGORY,
-            description="A baseline from the paper: each frame against the point cloud rendered into it.",
+            description="A simpler reward, for comparison: rebuilds each frame in 3D from the others, and measures "
+            "how different it looks. It favours videos that barely move, so use Reward Model to choose "
+            "takes.",
             inputs=[
-                geometry_input(False, "VGGT or Depth Anything 3, for cameras and depth."),
-                api.Lpips.Input("lpips", tooltip="From Load LPIPS."),
+                geometry_input(False, "The model that works out the camera and depth: VGGT or Depth Anything 3."),
+                api.Lpips.Input("lpips", tooltip="From Load LPIPS. It measures how different two pictures look."),
             ],
             outputs=_output(),
         )
@@ -183,7 +215,7 @@ class BlendRewards(io.ComfyNode):
     def define_schema(cls) -> Any:
         inputs = []
         for letter in "abc":
-            tooltip = "A reward model: one of this pack's, a blend, or your own."
+            tooltip = "A reward to mix in: Reward Model, another reward node, another blend, or one of your own."
             inputs += [
                 api.Reward.Input(f"reward_{letter}", optional=letter == "c", tooltip=tooltip),
                 io.Float.Input(
@@ -192,14 +224,15 @@ class BlendRewards(io.ComfyNode):
                     min=0.0,
                     max=100.0,
                     step=0.05,
-                    tooltip=f"How much reward_{letter} counts, relative to the others.",
+                    tooltip=f"How much reward_{letter} counts, relative to the others. "
+                    "Weights of 3 and 1 give 75% and 25%.",
                 ),
             ]
         return io.Schema(
             node_id="VigorBlendRewards",
             display_name="Blend Rewards",
             category=CATEGORY,
-            description="The weighted mean of two or three reward models.",
+            description="Mixes two or three reward models into one, as a weighted average.",
             inputs=inputs,
             outputs=_output(),
         )

@@ -26,9 +26,11 @@ class ScoreClip(io.ComfyNode):
     def define_schema(cls) -> Any:
         return io.Schema(
             node_id="VigorScoreClip",
-            display_name="Score Clip",
+            display_name="Score Video",
             category=CATEGORY,
-            description="Says whether a clip's set holds its shape, and shows when and where it breaks.",
+            search_aliases=["score clip"],
+            description="Checks whether a video's set (the walls, floor and landscape that should stand still) holds "
+            "its shape, and shows when and where it breaks.",
             inputs=[clip_input(), reward_input(), mask_input()],
             outputs=score_outputs(),
             is_output_node=True,
@@ -46,25 +48,40 @@ class RankClips(io.ComfyNode):
         kind = same_clip_type()
         return io.Schema(
             node_id="VigorRankClips",
-            display_name="Rank Clips",
+            display_name="Rank Videos",
             category=CATEGORY,
-            description="Best-of-N for any generator: scores a list of clips and passes on the winner untouched.",
-            search_aliases=["best of n"],
+            description="Picks the best of several takes from any video model, by how well the set (the walls, floor "
+            "and landscape that should stand still) holds its shape. The winner comes out unchanged.",
+            search_aliases=["best of n", "rank clips"],
             inputs=[
                 io.MatchType.Input(
-                    "clips", kind, tooltip="A list of clips: from Load Clips, Create List or a Seed List."
+                    "clips",
+                    kind,
+                    display_name="videos",
+                    tooltip="The takes to compare, as a list: from Load Videos, Create List, or a sampler fed by "
+                    "Seed List. An IMAGE batch counts as one video.",
                 ),
                 reward_input(),
                 mask_input(),
             ],
             outputs=[
-                io.MatchType.Output(kind, "best", tooltip="The winner, with its audio and frame rate."),
+                io.MatchType.Output(kind, "best", tooltip="The best video, unchanged, with its audio and frame rate."),
                 io.Int.Output(
-                    "order", is_output_list=True, tooltip="The clips' positions from 0, best first. For Pick By Rank."
+                    "order",
+                    is_output_list=True,
+                    tooltip="The videos' positions in the input list (counting from 0), best first. Connect it to "
+                    "Pick By Rank.",
                 ),
-                api.Score.Output("scores", is_output_list=True, tooltip="In the order of the input."),
-                io.Float.Output("rewards", is_output_list=True, tooltip="In the order of the input."),
-                io.String.Output("report", tooltip="The ranking in words."),
+                api.Score.Output(
+                    "scores", is_output_list=True, tooltip="Each video's full result, in the order of the input list."
+                ),
+                io.Float.Output(
+                    "rewards",
+                    is_output_list=True,
+                    tooltip="Each video's reward from 0 to 1, in the order of the input list. Higher is better, but "
+                    "compare only takes of one shot.",
+                ),
+                io.String.Output("report", tooltip="The ranking as text, with each video's verdict and the reason."),
             ],
             is_input_list=True,
             is_output_node=True,
@@ -75,8 +92,8 @@ class RankClips(io.ComfyNode):
         models = reward_model or [None]
         if not clips or len(models) > 1:
             raise VigorError(
-                f"Rank Clips got {len(clips)} clips and {len(models)} reward models. "
-                "It needs a list of clips and one reward model."
+                f"Rank Videos got {len(clips)} videos and {len(models)} reward models. "
+                "It needs a list of videos and one reward model."
             )
         model, sources = as_reward_model(models[0]), as_clips(clips, mask)
 
@@ -109,13 +126,30 @@ class PickByRank(io.ComfyNode):
             node_id="VigorPickByRank",
             display_name="Pick By Rank",
             category=CATEGORY,
-            description="Takes the top k of any list that runs parallel to the ranked clips, such as latents or seeds.",
+            description="Picks what belongs to the best-ranked videos from another list, such as the winner's seed or "
+            "latent.",
             inputs=[
-                io.MatchType.Input("items", kind, tooltip="One item for each ranked clip, in the same order."),
-                io.Int.Input("order", force_input=True, tooltip="The order output of Rank Clips."),
-                io.Int.Input("top_k", default=1, min=1, max=4096, tooltip="How many to keep."),
+                io.MatchType.Input(
+                    "items",
+                    kind,
+                    tooltip="The list to pick from, such as seeds or latents. It needs one item for each ranked "
+                    "video, in the same order.",
+                ),
+                io.Int.Input("order", force_input=True, tooltip="The order output of Rank Videos."),
+                io.Int.Input(
+                    "top_k",
+                    display_name="how many",
+                    default=1,
+                    min=1,
+                    max=4096,
+                    tooltip="How many to keep. 1 gives only the winner's item; raise it to get the runners-up too.",
+                ),
             ],
-            outputs=[io.MatchType.Output(kind, "picked", is_output_list=True, tooltip="The top k, best first.")],
+            outputs=[
+                io.MatchType.Output(
+                    kind, "picked", is_output_list=True, tooltip="The items of the best videos, best first."
+                )
+            ],
             is_input_list=True,
         )
 
@@ -124,7 +158,7 @@ class PickByRank(io.ComfyNode):
         if sorted(order) != list(range(len(items))):
             raise VigorError(
                 f"Pick By Rank got {len(items)} items, and an order of {len(order)} that does not fit them. "
-                "Connect the order of Rank Clips, and a list with one item for each of its clips."
+                "Connect the order of Rank Videos, and a list with one item for each of its videos."
             )
         return io.NodeOutput([items[position] for position in order[: top_k[0]]])
 
@@ -136,14 +170,24 @@ class SeedList(io.ComfyNode):
             node_id="VigorSeedList",
             display_name="Seed List",
             category=CATEGORY,
-            description="Makes any sampler or subgraph run once for each of several seeds.",
+            description="Makes any sampler or subgraph run once for each of several seeds, so that you get several "
+            "takes to rank.",
             inputs=[
-                seed_input("The first seed. The others are derived from it."),
+                seed_input("The seed of the first take. The other seeds are derived from it."),
                 io.Int.Input(
-                    "count", default=4, min=1, max=256, tooltip="How many takes. All are held in memory at once."
+                    "count",
+                    default=4,
+                    min=1,
+                    max=256,
+                    tooltip="How many takes to generate. More give a better chance of a good one, but all are "
+                    "held in memory at once. For more than about eight, use Keep Best.",
                 ),
             ],
-            outputs=[io.Int.Output("seeds", is_output_list=True, tooltip="Connect to a sampler's seed.")],
+            outputs=[
+                io.Int.Output(
+                    "seeds", is_output_list=True, tooltip="The list of seeds. Connect it to a sampler's seed input."
+                )
+            ],
         )
 
     @classmethod

@@ -28,8 +28,16 @@ def _step_schema(name: str, description: str, *inputs: Any, outputs: list[Any] |
         display_name=f"Search: {name}" if name else "Search",
         category=CATEGORY,
         description=description,
-        inputs=[api.Beam.Input("beam", tooltip="From Start, or from any later step."), *inputs],
-        outputs=outputs or [api.Beam.Output("beam", tooltip="For the next step, or Finish.")],
+        inputs=[
+            api.Beam.Input(
+                "beam",
+                tooltip="The search so far: the unfinished videos (paths) that are still in the running. "
+                "Connect Search: Start or any later search node.",
+            ),
+            *inputs,
+        ],
+        outputs=outputs
+        or [api.Beam.Output("beam", tooltip="The search so far, for the next search node or Search: Finish.")],
         **options,
     )
 
@@ -40,20 +48,44 @@ def _count(name: str, default: int, tooltip: str, least: int = 1, most: int = 64
 
 def generator_inputs() -> list[Any]:
     return [
-        io.Vae.Input("vae", tooltip="The Wan 2.1 VAE."),
-        io.Sigmas.Input("sigmas", tooltip="For each block: BasicScheduler with simple and 4 steps."),
-        io.Latent.Input("latent", tooltip="From EmptyARVideoLatent or ARVideoI2V."),
-        io.Vae.Input("scoring_vae", optional=True, tooltip="A tiny decoder, lighttaew2_1, for the candidates only."),
-        io.Sigmas.Input("first_sigmas", optional=True, tooltip="1-step and 2-step models take 4 on their first block."),
+        io.Vae.Input("vae", tooltip="The Wan 2.1 VAE. It decodes the final video."),
+        io.Sigmas.Input(
+            "sigmas",
+            tooltip="The denoising steps for each block of frames. Use BasicScheduler with simple and 4 steps.",
+        ),
+        io.Latent.Input(
+            "latent",
+            tooltip="Sets the video's size and length. Connect EmptyARVideoLatent, or ARVideoI2V for a start image.",
+        ),
+        io.Vae.Input(
+            "scoring_vae",
+            optional=True,
+            tooltip="Optional: a tiny VAE (lighttaew2_1) that decodes the tries much faster for scoring. The final "
+            "video still uses the full VAE.",
+        ),
+        io.Sigmas.Input(
+            "first_sigmas",
+            optional=True,
+            tooltip="Only for 1-step and 2-step models, which need 4 steps on their first block: connect a 4-step "
+            "schedule here.",
+        ),
     ]
 
 
 def block_size_input() -> Any:
-    return _count("block_size", 1, "Latent frames in a block: 1 for frame-wise models, 3 for chunk-wise ones.")
+    return _count(
+        "block_size",
+        1,
+        "How many latent frames the model generates at a time (one block). It must match the model: 1 for "
+        "frame-wise, 3 for chunk-wise.",
+    )
 
 
 def window_input() -> Any:
-    tooltip = "How many latent frames are judged together, the newest included. 0 scores the whole clip so far."
+    tooltip = (
+        "How many of the newest latent frames (4 video frames each) are judged together. Raise it to judge over a "
+        "longer time, which is slower. 0 judges the whole video so far."
+    )
     return _count("window", DEFAULT_WINDOW, tooltip, least=0, most=30)
 
 
@@ -74,22 +106,36 @@ class Start(io.ComfyNode):
             node_id="VigorSearchStart",
             display_name="Search: Start",
             category=CATEGORY,
-            description="Begins a search of a causal Wan model. It takes the place of the sampler.",
+            description="Starts a search, in place of the sampler. It needs a causal Wan model such as "
+            "Causal-Forcing, which generates a few frames (a block) at a time. For Wan 2.2 or LTX, use "
+            "Keep Best or Rank Videos.",
             search_aliases=["causal forcing", "test-time scaling"],
             inputs=[
                 io.Model.Input(
-                    "model", tooltip="A causal Wan model, with any LoRAs. For a start image, from ARVideoI2V."
+                    "model",
+                    tooltip="A causal Wan model such as Causal-Forcing, after any LoRA loaders. For a start "
+                    "image, connect the model output of ARVideoI2V.",
                 ),
-                io.Conditioning.Input("positive", tooltip="The prompt. Causal models use no negative one."),
+                io.Conditioning.Input("positive", tooltip="The encoded prompt. Causal models use no negative prompt."),
                 *generator_inputs(),
-                seed_input("The stock sampler's clip for this seed is among the candidates."),
-                _count("roots", 1, "How many paths to begin with."),
+                seed_input(
+                    "The search's seed. The video that the ordinary sampler makes with this seed is among the tries."
+                ),
+                _count(
+                    "roots",
+                    1,
+                    "How many separate versions of the video (paths) to start with. 1 is usually enough, "
+                    "since Search and Search: Branch add more.",
+                ),
                 block_size_input(),
                 io.String.Input(
-                    "seed_path", default="", tooltip="To replay a search, paste its seed path and connect Finish."
+                    "seed_path",
+                    default="",
+                    tooltip="Leave it empty to search. To remake an earlier result without searching, paste the "
+                    "report of Search: Finish here, and connect this node straight to Search: Finish.",
                 ),
             ],
-            outputs=[api.Beam.Output("beam", tooltip="For Search, Branch or Finish.")],
+            outputs=[api.Beam.Output("beam", tooltip="The new search, for Search, Search: Branch or Search: Finish.")],
         )
 
     @classmethod
@@ -118,9 +164,21 @@ class Branch(io.ComfyNode):
     def define_schema(cls) -> Any:
         return _step_schema(
             "Branch",
-            "Generates several continuations of each path.",
-            _count("children", 4, "How many continuations each path gets."),
-            _count("blocks", 1, "How many blocks each one adds. 0 goes to the end.", least=0, most=256),
+            "Generates several ways to continue each unfinished video (path). Follow it with Search: "
+            "Score and Search: Keep.",
+            _count(
+                "children",
+                4,
+                "How many continuations to try for each path. More give a better choice, but take longer.",
+            ),
+            _count(
+                "blocks",
+                1,
+                "How many blocks of frames each continuation adds. Lower it to choose more often. 0 goes to "
+                "the end of the video.",
+                least=0,
+                most=256,
+            ),
         )
 
     @classmethod
@@ -132,7 +190,7 @@ class Branch(io.ComfyNode):
 class Score(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> Any:
-        description = "Scores what is new in each path, and shows the paths to pick from."
+        description = "Scores the newest frames of each unfinished video (path), and shows previews to pick from."
         return _step_schema(
             "Score", description, reward_input(), window_input(), hidden=[io.Hidden.unique_id], is_output_node=True
         )
@@ -149,12 +207,18 @@ class Keep(io.ComfyNode):
     def define_schema(cls) -> Any:
         return _step_schema(
             "Keep",
-            "Prunes the beam to its best paths, or to the one that you pick.",
-            _count("paths", 1, "How many to keep, by cumulative reward."),
+            "Keeps only the best unfinished videos (paths), or the one that you pick.",
+            _count(
+                "paths",
+                1,
+                "How many paths to keep, by their reward so far. Raise it to keep more options open, which "
+                "makes the next round slower.",
+            ),
             _count(
                 "pick",
                 0,
-                "The number of a preview in Score, to keep only that. 0 goes by reward.",
+                "To choose by eye, enter the number under a preview in Search: Score. Only that path is "
+                "kept. 0 lets the reward choose.",
                 0,
                 steps.MOST_CANDIDATES,
             ),
@@ -170,9 +234,16 @@ class Rewind(io.ComfyNode):
     def define_schema(cls) -> Any:
         return _step_schema(
             "Rewind",
-            "Goes back to an earlier block, to try again from there with new seeds.",
-            _count("keep_blocks", 0, "How many blocks stay.", least=0, most=256),
-            _count("attempt", 1, "Each number gives other seeds.", most=1_000_000),
+            "Goes back to an earlier point in the video, to try again from there with new seeds.",
+            _count(
+                "keep_blocks",
+                0,
+                "How many blocks to keep from the start of the video. Everything after them is generated "
+                "again. The blocks are numbered under the search tree.",
+                least=0,
+                most=256,
+            ),
+            _count("attempt", 1, "Change it for another try: each number gives different seeds.", most=1_000_000),
         )
 
     @classmethod
@@ -185,16 +256,36 @@ class Search(io.ComfyNode):
     def define_schema(cls) -> Any:
         return _step_schema(
             "",
-            "Runs Branch, Score and Keep block by block. Only for causal models: Wan 2.2 and LTX need best-of-N.",
+            "Builds a video a few frames (a block) at a time, trying several versions and keeping the "
+            "best. It needs a causal model: for Wan 2.2 or LTX, use Keep Best or Rank Videos.",
             reward_input(),
             io.Combo.Input(
                 "method",
                 list(steps.METHODS),
-                tooltip="sop keeps the best child of each block. sos makes whole clips. beam keeps several paths.",
+                tooltip="sop, Search on Path: tries several versions of each block and goes on from the best. "
+                "sos, Search on Start: makes several whole videos and keeps the best. beam, beam search: "
+                "like sop, but keeps several videos in the running.",
             ),
-            _count("paths", 4, "K: the whole clips of sos, or the paths that beam keeps. sop ignores it."),
-            _count("children", 4, "S: the candidates for each path and block. sos ignores it."),
-            _count("blocks", 0, "How many blocks to search. 0 goes to the end.", least=0, most=256),
+            _count(
+                "paths",
+                4,
+                "For sos, how many whole videos to make; for beam, how many to keep in the running. More give "
+                "a better choice, but take longer. sop ignores it.",
+            ),
+            _count(
+                "children",
+                4,
+                "How many versions of each block to try, for each video in the running. With sop, 4 takes "
+                "about four times as long as one plain video. sos ignores it.",
+            ),
+            _count(
+                "blocks",
+                0,
+                "How many blocks to search; 0 goes to the end of the video. Set a number to search only that "
+                "far and save time. Search: Finish generates the rest.",
+                least=0,
+                most=256,
+            ),
             window_input(),
             io.Float.Input(
                 "good_enough",
@@ -202,7 +293,8 @@ class Search(io.ComfyNode):
                 min=0.0,
                 max=1.0,
                 step=0.01,
-                tooltip="Stop branching at a block once a candidate's window reaches this reward. 0 never stops early.",
+                tooltip="Saves time: once a version of a block reaches this reward, the remaining tries are "
+                "skipped. A lower value stops sooner, but 0 turns it off.",
             ),
             hidden=[io.Hidden.unique_id],
             has_intermediate_output=True,
@@ -232,12 +324,14 @@ class Finish(io.ComfyNode):
     def define_schema(cls) -> Any:
         return _step_schema(
             "Finish",
-            "Decodes the best path, after generating any blocks that the search did not reach.",
+            "Ends the search and outputs the best video. Any blocks that the search did not reach are generated first.",
             outputs=[
-                io.Latent.Output("latent", tooltip="As the stock sampler gives it."),
-                io.Image.Output("images", tooltip="Its frames, from the full VAE."),
+                io.Latent.Output("latent", tooltip="The best video's latent, as an ordinary sampler gives it."),
+                io.Image.Output("images", tooltip="The best video's frames, decoded with the full VAE."),
                 io.String.Output(
-                    "report", tooltip="The reward and the seed path, as JSON. Paste it into Start to replay."
+                    "report",
+                    tooltip="The reward and each block's seed, as JSON text. Paste it into seed_path on Search: "
+                    "Start to remake this video.",
                 ),
             ],
         )

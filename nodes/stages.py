@@ -1,4 +1,4 @@
-"""VIGOR/stages: the steps of Score Clip, one node each. Chained, they give its number."""
+"""VIGOR/stages: the steps of Score Video, one node each. Chained, they give its number."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -45,11 +45,11 @@ class Stages:
 
 
 def _geometry_input() -> Any:
-    return api.Geometry.Input("geometry", tooltip="From Estimate Geometry.")
+    return api.Geometry.Input("geometry", tooltip="The video's cameras and depth, from Estimate Geometry.")
 
 
 def _tracks_input() -> Any:
-    return api.Tracks.Input("tracks", tooltip="From Track Points.")
+    return api.Tracks.Input("tracks", tooltip="The points' paths through the video, from Track Points.")
 
 
 class EstimateGeometry(io.ComfyNode):
@@ -59,21 +59,26 @@ class EstimateGeometry(io.ComfyNode):
             node_id="VigorEstimateGeometry",
             display_name="Estimate Geometry",
             category=CATEGORY,
-            description="Finds the cameras and depth of a clip's key frames. Later stages use the same reward model.",
+            description="The first step of Score Video, as its own node: works out the camera and depth of evenly "
+            "spaced key frames. The later steps use the reward model connected here.",
             inputs=[clip_input(), reward_input(), mask_input()],
-            outputs=[api.Geometry.Output("geometry", tooltip="For Attention Heatmap and Sample Points.")],
+            outputs=[
+                api.Geometry.Output(
+                    "geometry", tooltip="The video's cameras and depth, for Attention Heatmap or Sample Points."
+                )
+            ],
         )
 
     @classmethod
     def execute(cls, clip: Any, reward_model: Any = None, mask: torch.Tensor | None = None) -> Any:
         model, source = as_reward_model(reward_model), as_clip(clip, mask)
         if not isinstance(model, PointwiseReward):  # These nodes are that one class's methods.
-            raise VigorError("Only a Reward Model node has stages. Connect one, or use Score Clip.")
+            raise VigorError("Only a Reward Model node has stages. Connect one, or use Score Video.")
         progress, windows = progress_bar(), []
         for window, _ in model.windows(source, lambda done: progress(0.0)):
             windows.append(window)
             if len(windows) > MOST_WINDOWS:
-                raise VigorError("The stage nodes take clips of up to 1,800 frames. Trim it, or use Score Clip.")
+                raise VigorError("The stage nodes take videos of up to 1,800 frames. Trim it, or use Score Video.")
         geometries = (model.estimate(window, step).off_device() for window, step in with_progress(windows, progress))
         return io.NodeOutput(Stages(source.name, model, tuple(geometries)))
 
@@ -85,11 +90,18 @@ class AttentionHeatmap(io.ComfyNode):
             node_id="VigorAttentionHeatmap",
             display_name="Attention Heatmap",
             category=CATEGORY,
-            description="Shows where the back end looks: VGGT's attention, or texture with the other back ends.",
+            description="Shows where points will be placed for tracking: where VGGT looks most, or without VGGT, "
+            "where the picture has the most texture.",
             inputs=[_geometry_input()],
             outputs=[
-                io.Image.Output("overlay", tooltip="The heatmap over each key frame."),
-                io.Mask.Output("heatmap", tooltip="0 to 1 for each key frame. Edit it and pass it to Sample Points."),
+                io.Image.Output(
+                    "overlay", tooltip="The heatmap drawn over each key frame. Points go on the brightest areas."
+                ),
+                io.Mask.Output(
+                    "heatmap",
+                    tooltip="The heatmap as one mask for each key frame. Edit it and connect it to Sample Points to "
+                    "steer where points go.",
+                ),
             ],
             is_output_node=True,
         )
@@ -108,16 +120,19 @@ class SamplePoints(io.ComfyNode):
             node_id="VigorSamplePoints",
             display_name="Sample Points",
             category=CATEGORY,
-            description="Puts a point on each of the patches that the heatmap rates highest.",
+            description="Chooses the points to track, on the brightest areas of the heatmap.",
             inputs=[
                 _geometry_input(),
                 io.Mask.Input(
-                    "heatmap", optional=True, tooltip="Your own rating: one mask, or one for each key frame."
+                    "heatmap",
+                    optional=True,
+                    tooltip="Optional: your own heatmap, with white where points should go. Connect one mask, or "
+                    "one for each key frame.",
                 ),
             ],
             outputs=[
-                api.Points.Output("points", tooltip="For Track Points."),
-                io.Image.Output("overlay", tooltip="The points on each reference frame."),
+                api.Points.Output("points", tooltip="The chosen points, for Track Points."),
+                io.Image.Output("overlay", tooltip="The chosen points, drawn on the frames where they start."),
             ],
         )
 
@@ -148,12 +163,22 @@ class TrackPoints(io.ComfyNode):
             node_id="VigorTrackPoints",
             display_name="Track Points",
             category=CATEGORY,
-            description="Follows the points through the other key frames.",
+            description="Follows the chosen points through the video's other key frames.",
             inputs=[
-                api.Points.Input("points", tooltip="From Sample Points."),
-                api.Tracker.Input("tracker", optional=True, tooltip="Without one, the reward model's tracker is used."),
+                api.Points.Input("points", tooltip="The points to follow, from Sample Points."),
+                api.Tracker.Input(
+                    "tracker",
+                    optional=True,
+                    tooltip="Optional: another tracker, from Load Tracker. Without one, the reward model's tracker is "
+                    "used.",
+                ),
             ],
-            outputs=[api.Tracks.Output("tracks", tooltip="For Reprojection Error and Save Point Errors.")],
+            outputs=[
+                api.Tracks.Output(
+                    "tracks",
+                    tooltip="The points' paths through the video, for Reprojection Error or Save Point Errors.",
+                )
+            ],
         )
 
     @classmethod
@@ -171,11 +196,16 @@ class ReprojectionError(io.ComfyNode):
             node_id="VigorReprojectionError",
             display_name="Reprojection Error",
             category=CATEGORY,
-            description="Compares where geometry predicts each point with where it was tracked, and gives the score.",
+            description="The last step of Score Video: measures how far each point ended up from where a solid scene "
+            "would put it, and gives the score.",
             inputs=[_tracks_input()],
             outputs=[
                 *score_outputs(),
-                io.Image.Output("overlay", tooltip="Tracked and predicted points, coloured by error."),
+                io.Image.Output(
+                    "overlay",
+                    tooltip="Each tracked point, with a line to where it should be. Blue is no error, yellow is 3 "
+                    "pixels off, and red is 6 or more.",
+                ),
             ],
             is_output_node=True,
         )
@@ -194,10 +224,14 @@ class SavePointErrors(io.ComfyNode):
             node_id="VigorSavePointErrors",
             display_name="Save Point Errors",
             category=CATEGORY,
-            description="Writes each point's error in each frame as CSV, for ablations.",
+            description="Saves each tracked point's error in each key frame as a CSV file, for your own analysis.",
             inputs=[
                 _tracks_input(),
-                io.String.Input("filename_prefix", default="vigor/points", tooltip="Inside ComfyUI's output folder."),
+                io.String.Input(
+                    "filename_prefix",
+                    default="vigor/points",
+                    tooltip="Where to save the file, inside ComfyUI's output folder.",
+                ),
             ],
             outputs=[io.String.Output("file", tooltip="The file's path inside the output folder.")],
             is_output_node=True,

@@ -34,24 +34,45 @@ class SearchSweep(io.ComfyNode):
             node_id="VigorSearchSweep",
             display_name="Search Sweep",
             category=CATEGORY,
-            description="Searches each prompt with each method and budget, and stores and times each clip. It resumes.",
+            description="Tests which search method is worth its time: runs each method at each budget on every "
+            "prompt, and stores and times the videos. If you cancel, the next run makes only what is "
+            "missing.",
             inputs=[
                 store_input(),
-                api.Prompts.Input("prompts", tooltip="A suite. The paper uses 16 prompts."),
-                io.Model.Input("model", tooltip="A causal Wan model, with any LoRAs."),
-                io.Clip.Input("clip", tooltip="Its text encoder."),
+                api.Prompts.Input(
+                    "prompts",
+                    tooltip="The prompts to test, from Load Prompts or Compose Prompts. Start with two, since each is "
+                    "searched many times.",
+                ),
+                io.Model.Input("model", tooltip="A causal Wan model such as Causal-Forcing, after any LoRA loaders."),
+                io.Clip.Input("clip", tooltip="The video model's text encoder (CLIP)."),
                 *generator_inputs(),
                 reward_input(),
-                io.String.Input("methods", default="sos, sop, beam", tooltip="Some of sos, sop and beam."),
                 io.String.Input(
-                    "budgets", default="1, 4, 9, 16", tooltip="Candidates for each block. A budget of 4 is a 2x2 beam."
+                    "methods",
+                    default="sos, sop, beam",
+                    tooltip="The methods to test, separated by commas. sos, Search on Start: the best whole video. "
+                    "sop, Search on Path: the best of each block of frames. beam: like sop, with several "
+                    "videos in the running.",
+                ),
+                io.String.Input(
+                    "budgets",
+                    default="1, 4, 9, 16",
+                    tooltip="How many tries each block of frames gets, as numbers separated by commas. A budget "
+                    "of 4 costs about as much as four plain videos, so start small.",
                 ),
                 fixed_seed_input(),
                 block_size_input(),
                 window_input(),
-                fps_input("Of the stored videos."),
+                fps_input("The frame rate of the stored videos. Set it to your model's own rate."),
             ],
-            outputs=[api.ClipSet.Output("sets", is_output_list=True, tooltip="For Evaluate, which plots them.")],
+            outputs=[
+                api.ClipSet.Output(
+                    "sets",
+                    is_output_list=True,
+                    tooltip="One group of videos for each method and budget. Connect it to Evaluate, which plots them.",
+                )
+            ],
             hidden=[io.Hidden.unique_id, io.Hidden.dynprompt],
             is_output_node=True,
         )

@@ -49,24 +49,39 @@ class KeepBest(io.ComfyNode):
             node_id="VigorKeepBest",
             display_name="Keep Best",
             category=CATEGORY,
-            description="Saves and scores one take for each queued run, and keeps the shot's leaderboard on disk.",
+            description="Saves and scores one take on each run, and outputs the shot's best so far. Takes rank by how "
+            "well the set (the walls, floor and landscape that should stand still) holds its shape.",
             search_aliases=["best of n", "leaderboard", "takes"],
             inputs=[
-                clip_input("This run's take. Without one, the node only gives the shot's best take.", optional=True),
+                clip_input(
+                    "This run's take: a video, or its frames as an IMAGE batch. Leave it unconnected to only "
+                    "fetch the shot's best take.",
+                    optional=True,
+                ),
                 io.Int.Input(
-                    "seed", optional=True, force_input=True, tooltip="The seed of this take, to show beside it."
+                    "seed",
+                    optional=True,
+                    force_input=True,
+                    tooltip="The seed that made this take. It is shown beside the take, so that you can use it again.",
                 ),
                 reward_input(),
                 io.String.Input(
-                    "shot", default="shot 1", tooltip="Takes with the same name compete. Rename for a new shot."
+                    "shot",
+                    default="shot 1",
+                    tooltip="The shot's name. Takes with the same name are ranked together, so change it when you "
+                    "change the prompt or the start image.",
                 ),
-                fps_input("For an IMAGE batch. A video keeps its own."),
+                fps_input("The frame rate to save an IMAGE batch at. A video keeps its own."),
                 mask_input(),
             ],
             outputs=[
                 io.Video.Output("best", tooltip="The take that you picked, or else the one with the highest reward."),
-                io.Int.Output("best_seed", tooltip="Its seed, or -1 if none was connected."),
-                io.Float.Output("best_reward", tooltip="Its reward."),
+                io.Int.Output("best_seed", tooltip="The best take's seed, or -1 if no seed was connected."),
+                io.Float.Output(
+                    "best_reward",
+                    tooltip="The best take's reward, from 0 to 1. A good take typically gets 0.3 to 0.8. Compare it "
+                    "only with takes of the same shot.",
+                ),
             ],
             hidden=[io.Hidden.prompt, io.Hidden.extra_pnginfo],
             is_output_node=True,

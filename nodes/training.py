@@ -63,21 +63,34 @@ class _Train(io.ComfyNode):
             description=cls.ABOUT,
             search_aliases=["train lora"],
             inputs=[
-                api.Pairs.Input("pairs", tooltip="From Build Pairs."),
+                api.Pairs.Input("pairs", tooltip="The winner and loser videos to learn from, from Build Pairs."),
                 io.Combo.Input(
                     "model_name",
                     [*DIFFUSION.choices(), *_diffusers_folders()],
-                    tooltip="Wan 2.1 text-to-video, not quantised: a file, or a folder in models/diffusers.",
+                    tooltip="The model to train a LoRA for: a file in models/diffusion_models, or a folder in "
+                    "models/diffusers. It must be Wan 2.1 text-to-video, and not quantised.",
                 ),
                 io.String.Input(
-                    "name", default=f"geometry-{cls.METHOD}", tooltip="Of the run and its LoRA. The same name resumes."
+                    "name",
+                    default=f"geometry-{cls.METHOD}",
+                    tooltip="The name of the training run and of its LoRA. Keep it to resume the run, or type a "
+                    "new one to start afresh.",
                 ),
                 io.String.Input(
-                    "start_from", default="", tooltip="Train SFT's lora_name, typed or connected. Empty for the base."
+                    "start_from",
+                    default="",
+                    tooltip="An earlier LoRA to build on: type or connect the lora_name of Train SFT. Leave it "
+                    "empty to start from the base model.",
                 ),
                 *(_setting_input(setting, defaults[setting.name]) for setting in SETTINGS if setting.name in defaults),
             ],
-            outputs=[io.AnyType.Output("lora_name", tooltip="For a LoRA loader's lora_name, or for start_from.")],
+            outputs=[
+                io.AnyType.Output(
+                    "lora_name",
+                    tooltip="The saved LoRA's name. Connect it to lora_name on a LoRA loader, or to start_from on "
+                    "Train DPO.",
+                )
+            ],
             hidden=[io.Hidden.unique_id],
             is_output_node=True,
         )
@@ -124,9 +137,15 @@ class _Train(io.ComfyNode):
 
 class TrainSft(_Train):
     METHOD = "sft"
-    ABOUT = "Trains a LoRA to imitate each pair's winner. It resumes from its checkpoint."
+    ABOUT = (
+        "Trains a LoRA to imitate the best video of each prompt (SFT, supervised fine-tuning). If you cancel, the "
+        "next run goes on where it stopped."
+    )
 
 
 class TrainDpo(_Train):
     METHOD = "dpo"
-    ABOUT = "Trains a LoRA to prefer each pair's winner to its loser, with Flow-DPO. It resumes from its checkpoint."
+    ABOUT = (
+        "Trains a LoRA towards each prompt's best video and away from its worst (DPO, direct preference "
+        "optimisation). If you cancel, the next run goes on where it stopped."
+    )

@@ -22,15 +22,42 @@ from .matching import INTERVALS, matching_metrics, stability_curve
 from .outcome import Outcome
 
 ABOUT = {
-    "rerender": "PSNR, SSIM and, with LPIPS connected, LPIPS of the point cloud in each frame. It needs a depth model.",
-    "epi": "EPI, the Sampson distance of SIFT matches.",
-    "rpx": "RPX, the pixel reprojection error. It needs a depth model and LPIPS.",
-    "rpt": "RPT, the pointwise reprojection error, and the reward.",
-    "matching": "How many SIFT matches between frames 30 apart fit one epipolar geometry.",
-    "stability": "That share at intervals from 10 to 60 frames.",
-    "sfm": "Structure from motion: registered frames, points and error. It needs pycolmap.",
-    "splats": "Gaussian splatting, scored on held-out frames. It needs pycolmap, gsplat and CUDA.",
-    "vbench": "Writes the clips for VBench, and reads its results once they are there.",
+    "rerender": (
+        "Rebuilds each frame in 3D from the others, and measures how alike they look (PSNR and SSIM, higher is "
+        "better; LPIPS if connected, lower is better). It needs a Reward Model with VGGT or Depth Anything 3."
+    ),
+    "epi": (
+        "The EPI column: how far details matched between frames are from fitting one camera move, in pixels. "
+        "Lower is better."
+    ),
+    "rpx": (
+        "The RPX column: how different each frame looks from a 3D rebuild of it. Lower is better. It needs Load "
+        "LPIPS, and a Reward Model with VGGT or Depth Anything 3."
+    ),
+    "rpt": (
+        "The RPT column: how many pixels tracked points are from where a solid scene would put them. Lower is "
+        "better. It also adds the Reward column."
+    ),
+    "matching": (
+        "Matches details between frames 30 apart, and counts the share that fits one solid scene (keep_ratio, "
+        "higher is better). Videos need at least 31 frames."
+    ),
+    "stability": (
+        "The share of matched details that fit one solid scene, for frames 10 to 60 apart. It shows how fast the "
+        "scene drifts over time. Higher is better."
+    ),
+    "sfm": (
+        "Rebuilds each video in 3D (structure from motion), and reports how many frames and points fit, and their "
+        "error. It needs the pycolmap package."
+    ),
+    "splats": (
+        "Trains Gaussian splats on each video, and measures how well they match frames left out of training. It "
+        "needs an NVIDIA GPU and the pycolmap and gsplat packages."
+    ),
+    "vbench": (
+        "Exports the videos for VBench, a separate video quality test that you run yourself. Run Evaluate again "
+        "afterwards to add its results."
+    ),
 }
 DEFAULT_METRICS = ("epi", "rpt", "matching")
 

@@ -23,33 +23,116 @@ class TrainingSettings:
     """The nodes' inputs and the command's options are made from these fields. `of` gives a method's defaults."""
 
     method: Method = "dpo"
-    steps: int = _setting(500, "Optimiser steps. Raise it later to go on from the checkpoint.", 1, 1_000_000, free=True)
-    learning_rate: float = _setting(5e-6, "Adam's, constant after the warm-up.", 1e-8, 1.0)
-    batch: int = _setting(8, "Pairs in a step, over all processes. It does not change the memory needed.", 1, 4096)
-    rank: int = _setting(64, "Of the LoRA on each attention's q, k, v and o.", 1, 1024)
-    alpha: float = _setting(128.0, "The LoRA is scaled by alpha over rank.", 0.01, 4096.0)
-    seed: int = _setting(0, "For the LoRA's start, the order of the pairs and the noise.", 0, 2**48)
-    beta: float = _setting(500.0, "Higher stays closer to the reference model.", 0.01, 1e6, dpo=True)
+    steps: int = _setting(
+        500,
+        "How many training steps to run. To train longer, raise it and run again: training goes on where it stopped.",
+        1,
+        1_000_000,
+        free=True,
+    )
+    learning_rate: float = _setting(
+        5e-6,
+        "How much the LoRA changes in each step. Lower it if the loss jumps, or raise it if the loss barely moves.",
+        1e-8,
+        1.0,
+    )
+    batch: int = _setting(
+        8,
+        "How many pairs each step learns from, over all GPUs. Raise it for steadier but slower steps. It does not "
+        "change the memory needed.",
+        1,
+        4096,
+    )
+    rank: int = _setting(
+        64, "The LoRA's size. Raise it to let the LoRA learn more, or lower it for a smaller file.", 1, 1024
+    )
+    alpha: float = _setting(
+        128.0,
+        "The LoRA's strength is alpha divided by rank. If you change rank, change alpha in proportion.",
+        0.01,
+        4096.0,
+    )
+    seed: int = _setting(
+        0,
+        "The seed for the LoRA's starting values, the order of the pairs and the noise. Keep it to resume a run.",
+        0,
+        2**48,
+    )
+    beta: float = _setting(
+        500.0,
+        "How closely the LoRA must stay to the model that it started from. Raise it if quality suffers, or lower it "
+        "to allow a bigger change.",
+        0.01,
+        1e6,
+        dpo=True,
+    )
     beta_schedule: str = _setting(
         "constant",
-        "paper multiplies beta by 1 - t^2. Flow-DPO's authors advise constant.",
+        "constant uses the same beta at every noise level, and is recommended. paper lowers beta at high noise "
+        "levels, as the VIGOR paper does.",
         "constant",
         "paper",
         dpo=True,
     )
-    motion_weight: float = _setting(1.0, "Eq. 8: the cost of moving less than the reference.", 0.0, 100.0, dpo=True)
+    motion_weight: float = _setting(
+        1.0,
+        "The penalty for moving less than the starting model. Raise it if the LoRA makes videos too still. 0 turns "
+        "it off.",
+        0.0,
+        100.0,
+        dpo=True,
+    )
     smoothness_weight: float = _setting(
-        0.1, "Eq. 8: the cost of jerking more than the reference.", 0.0, 100.0, dpo=True
+        0.1,
+        "The penalty for jerkier motion than the starting model's. Raise it if the LoRA makes videos flicker or "
+        "jitter. 0 turns it off.",
+        0.0,
+        100.0,
+        dpo=True,
     )
-    warmup_steps: int = _setting(150, "The learning rate rises evenly over these.", 0, 1_000_000)
-    shift: float = _setting(5.0, "Higher trains more on noisy timesteps, which decide the layout.", 0.1, 100.0)
+    warmup_steps: int = _setting(
+        150,
+        "The learning rate rises to its full value over this many steps. Raise it if the loss jumps at the start.",
+        0,
+        1_000_000,
+    )
+    shift: float = _setting(
+        5.0,
+        "Which noise levels are trained most. Raise it to favour high noise, which decides the layout, or lower it "
+        "to favour fine detail.",
+        0.1,
+        100.0,
+    )
     precision: str = _setting(
-        "auto", "auto is bf16 or fp16 on a GPU, and fp32 on the CPU.", "auto", "bf16", "fp16", "fp32", free=True
+        "auto",
+        "The number format for training. auto picks bf16 or fp16 on a GPU, and fp32 on the CPU. fp32 needs much "
+        "more memory.",
+        "auto",
+        "bf16",
+        "fp16",
+        "fp32",
+        free=True,
     )
-    gradient_checkpointing: bool = _setting(True, "Off is faster, but only tiny clips fit.", free=True)
-    check_every: int = _setting(25, "Steps between checks on the held-out pairs.", 1, 1_000_000, free=True)
+    gradient_checkpointing: bool = _setting(
+        True,
+        "Saves a lot of GPU memory at some cost in speed. Leave it on: without it, only tiny videos fit.",
+        free=True,
+    )
+    check_every: int = _setting(
+        25,
+        "How many steps pass between tests on the held-out pairs, which are never trained on. Raise it to spend "
+        "less time testing.",
+        1,
+        1_000_000,
+        free=True,
+    )
     save_minutes: float = _setting(
-        5.0, "The least time between checkpoints. 0 saves each step.", 0.0, 1440.0, free=True
+        5.0,
+        "How many minutes pass between saves of the training progress. Lower it to lose less in a crash. 0 saves "
+        "after every step.",
+        0.0,
+        1440.0,
+        free=True,
     )
 
     @classmethod

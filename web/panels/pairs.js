@@ -10,8 +10,8 @@ export function pairsPanel(node, root) {
     const figures = playersInStep(clips.map((clip) => clip.video)).map((video, side) =>
       element("figure", {}, video, element("figcaption", {}, `${side ? "loser" : "winner"} · ${fixed(clips[side].reward, 3)} · seed ${clips[side].seed}`)),
     );
-    const rows = panel.pairs.map((pair) => [fixed(pair.clips[0].reward - pair.clips[1].reward, 3), pair.prompt, pair.held_out ? "held out" : "training"]);
-    redraw(root, summary, element("div", { className: "vigor-players" }, ...figures), table(["gap", "prompt", "use"], rows, [index], (picked) => show(panel, picked)));
+    const rows = panel.pairs.map((pair) => [fixed(pair.clips[0].reward - pair.clips[1].reward, 3), pair.prompt, pair.held_out ? "testing (held out)" : "training"]);
+    redraw(root, summary, element("div", { className: "vigor-players" }, ...figures), table(["reward gap", "prompt", "used for"], rows, [index], (picked) => show(panel, picked)));
   }
   return (output) => output?.vigor_pairs && show(output.vigor_pairs.at(-1), 0);
 }

@@ -11,7 +11,7 @@ export function rankingPanel(scores, ranked, doubt) {
       fixed(score.reward, 3),
       fixed(score.consistency, 2),
     ]);
-    redraw(root, ...warning(doubt), table([ranked ? "rank and verdict" : "verdict", "clip", "reward", "consistency"], rows, [picked], show), scorePanel(scores[picked]));
+    redraw(root, ...warning(doubt), table([ranked ? "rank and verdict" : "verdict", "video", "reward", "consistency"], rows, [picked], show), scorePanel(scores[picked]));
   };
   show(0);
   return root;

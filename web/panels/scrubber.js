@@ -5,9 +5,9 @@ export function scrubber(score, onTime) {
   const { frames, size, worst_error: worst, worst_set_error: worstOfSet } = score.pictures;
   const [width, height] = size;
   const legends = {
-    set: `Blue holds, yellow is ${worstOfSet / 2} px off, red ${worstOfSet}. ○ moves by itself, × changed, dark is left out.`,
-    heatmap: "Bright: where points are sampled.",
-    errors: `The paper's points: blue 0 px, yellow ${worst / 2}, red ${worst}.`,
+    set: `Blue stays put, yellow is ${worstOfSet / 2} px off, red ${worstOfSet}. ○ moves by itself, × changed, dark is not judged.`,
+    heatmap: "Points to track are placed on the bright areas.",
+    errors: `Each tracked point's error: blue 0 px, yellow ${worst / 2}, red ${worst}.`,
   };
   const sheet = shape("image", { width, height: height * frames.length });
   const boxes = shape("g");

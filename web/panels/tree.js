@@ -61,7 +61,7 @@ function draw({ blocks, candidates, paths }) {
   show(leader);
   return [
     shape("svg", { class: "vigor-tree", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Search tree" }, ...drawn.map(edge), ...drawn.map(dot), ...ticks),
-    element("p", { className: "vigor-quiet" }, `Blocks across. Reward from red, ${fixed(low, 2)}, to blue, ${fixed(high, 2)}. The bold path leads.`),
+    element("p", { className: "vigor-quiet" }, `Each dot is one try at a block. Reward: red ${fixed(low, 2)}, blue ${fixed(high, 2)}. The bold path is best.`),
     element("figure", { className: "vigor-preview" }, preview, caption),
     element("div", { className: "vigor-choices" }, ...(ends.length > 1 ? ends.map(choice) : [])),
   ];
