@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 from common import CLIPS, ROOT, report, timed
 
-from vigor_core import Clip, PointwiseReward, Shot, score_clips
+from vigor_core import Clip, EpipolarReward, PointwiseReward, Shot, score_clips
 from vigor_core.reward.epipolar import sampson_distance
 from vigor_core.video.encode import write_video
 
@@ -47,7 +47,11 @@ def plain_epipolar(path):
 
 def classic(paths):
     model, figures = PointwiseReward(), {}
-    works = {"classic": lambda path: model.score(Clip.open(path)), "sift": plain_epipolar}
+    works = {
+        "classic": lambda path: model.score(Clip.open(path)),
+        "sift": plain_epipolar,
+        "epipolar": lambda path: EpipolarReward().score(Clip.open(path)),
+    }
     walls = {name: [] for name in works}
     for name, work in works.items():
         cpu = time.process_time()

@@ -7,11 +7,11 @@ import torch
 
 from ..vigor_core.evaluation.sets import set_of_origin
 from ..vigor_core.reward.models import as_reward_model
-from ..vigor_core.search.budgets import plans
+from ..vigor_core.search.budgets import Plan, plans
 from ..vigor_core.search.generator import Block
 from ..vigor_core.search.scoring import Scorer
 from ..vigor_core.search.sweep import sweep
-from ..vigor_core.store.entries import Generated, Prompt
+from ..vigor_core.store.entries import Generated, Origin, Prompt
 from .candidates import StoreWire, store_input
 from .evaluation import CATEGORY
 from .host import api
@@ -108,9 +108,14 @@ class SearchSweep(io.ComfyNode):
 
             return generator, decode
 
-        wires = "model", "clip", "vae", "sigmas", "latent", "first_sigmas", "scoring_vae"
-        recipe = recipe_of(cls.hidden, model, wires, block_size, float(fps))
-        origin = stored_origin(store.store, model, origin_of(model, "", recipe))
+        def origin(plan: Plan, details: dict[str, Any]) -> Origin:
+            # Without a search the reward steers nothing, so that video is kept when the reward changes.
+            steering = scorer.model.fingerprint, window, recipe_of(cls.hidden, model, ["scoring_vae"])
+            wires = "model", "clip", "vae", "sigmas", "latent", "first_sigmas"
+            settings = block_size, float(fps), plan.label, *(steering if plan.method else ())
+            recipe = recipe_of(cls.hidden, model, wires, *settings)
+            return stored_origin(store.store, model, origin_of(model, plan.label, recipe, **details))
+
         scorer, bars = Scorer(as_reward_model(reward_model), window), (time_left(cls.hidden.unique_id), progress_bar())
         with CACHE.cleared_on_failure():
             done = list(

@@ -109,9 +109,9 @@ class KeepBest(io.ComfyNode):
             if score.status == "unreadable":
                 raise VigorError(f"{score.message} The take itself is kept.")
         # A node that only fetches the best take must not rank the shot anew with the classic model.
-        if clip is not None or reward_model is not None or not takes.leaderboard().is_settled_without(model):
-            takes.rank_by(model, progress_bar())
-        board = takes.leaderboard()
+        board = takes.leaderboard() if clip is None and reward_model is None else None
+        if board is None or not board.is_settled_without(model):
+            board = takes.rank_by(model, progress_bar())
         if (best := board.best) is None or best.id not in board.scores:
             raise VigorError(f"The shot '{shot}' has no takes yet. Connect a video, or check the name.")
         outputs = video_at(best.video), -1 if best.seed is None else best.seed, board.scores[best.id].reward

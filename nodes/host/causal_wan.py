@@ -41,7 +41,7 @@ class CausalWan:
             raise ModelError(
                 "This model is not causal, so it cannot be searched block by block. Load an upstream .pt file with "
                 "Load Causal-Forcing Checkpoint. For Wan 2.2, LTX and other bidirectional models, use best-of-N: "
-                "Seed List with Rank Clips, or Keep Best."
+                "Seed List with Rank Videos, or Keep Best."
             )
         if canvas.ndim != 5 or tuple(canvas.shape[:2]) != (1, 16) or "noise_mask" in latent:
             raise VigorError(

@@ -33,7 +33,7 @@ def generated(video: Any, model: Any = None, latent: Any = None, positive: Any =
     if latent is not None:
         first, *others = _parts(latent["samples"])
         if len(first) != 1:
-            raise VigorError(f"The latent holds {len(first)} clips. Set its batch size to 1, and use a list of seeds.")
+            raise VigorError(f"The latent holds {len(first)} videos. Set its batch size to 1, and use a list of seeds.")
         if first.shape[1] != model.model.latent_format.latent_channels:
             raise VigorError("The latent is not of this model's kind. Connect the model that made it, or its own VAE.")
         latents = {"latent": model.model.process_latent_in(first)} | {f"latent {i}": x for i, x in enumerate(others, 2)}

@@ -45,7 +45,7 @@ def video_at(path: Path) -> Any:
     return InputImpl.VideoFromFile(str(path)) if is_container else _PictureVideo(Clip(path, path.name))
 
 
-def as_clip(value: Any, mask: torch.Tensor | None = None, name: str = "clip") -> Clip:
+def as_clip(value: Any, mask: torch.Tensor | None = None, name: str = "video") -> Clip:
     """A clip from an IMAGE or a VIDEO. A file is decoded as it is scored, never whole."""
     if isinstance(value, torch.Tensor):
         return Clip.from_array(value, name=name, mask=mask)
@@ -60,14 +60,18 @@ def as_clip(value: Any, mask: torch.Tensor | None = None, name: str = "clip") ->
     if isinstance(value, Input.Video):
         parts = value.get_components()
         return Clip.from_array(parts.images, float(parts.frame_rate), name, mask)
-    raise VigorError(f"A clip must be an IMAGE batch or a VIDEO, not {type(value).__name__}. Decode a latent first.")
+    raise VigorError(f"A video must be an IMAGE batch or a VIDEO, not {type(value).__name__}. Decode a latent first.")
 
 
 def as_clips(values: list[Any], masks: list[torch.Tensor] | None) -> list[Clip]:
     """From the lists that a node gets with `is_input_list`."""
     if masks and len(masks) not in (1, len(values)):
-        raise VigorError(f"There are {len(values)} clips and {len(masks)} masks. Give one mask, or one for each clip.")
-    return [as_clip(value, masks[i % len(masks)] if masks else None, f"clip {i + 1}") for i, value in enumerate(values)]
+        raise VigorError(
+            f"There are {len(values)} videos and {len(masks)} masks. Give one mask, or one for each video."
+        )
+    return [
+        as_clip(value, masks[i % len(masks)] if masks else None, f"video {i + 1}") for i, value in enumerate(values)
+    ]
 
 
 def trimmed(value: Any, keep: range, times: list[float]) -> Any:

@@ -30,7 +30,7 @@ class WanGenerator:
         if self.memory_needed > have:
             raise VigorError(
                 f"This search needs {self.memory_needed / 1e9:.1f} GB, {self.wan.kv_bytes / 1e9:.1f} GB of it for the "
-                f"KV cache, and the device has {have / 1e9:.1f} GB. Shorten the clip, lower its size, "
+                f"KV cache, and the device has {have / 1e9:.1f} GB. Shorten the video, lower its size, "
                 "or connect the tiny decoder lighttaew2_1 as scoring_vae."
             )
 

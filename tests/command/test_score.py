@@ -116,8 +116,7 @@ def test_bad_options_name_the_remedy(options, remedy, clips, capsys):
 
 
 def test_classic_needs_no_torch_and_a_missing_package_gives_its_install_command(clips):
-    program = "import sys; sys.modules.update(torch=None, vggt=None); from vigor_core import PointwiseReward
-from vigor_core.command import main; exit(main())"
+    program = "import sys; sys.modules.update(torch=None, vggt=None); from vigor_core.command import main; exit(main())"
     command = [sys.executable, "-c", program, "score", clips / "c sound.mp4"]
     assert subprocess.run(command, capture_output=True).returncode == 0
     message = subprocess.run([*command, "--vggt", "x.pt"], capture_output=True, text=True).stderr

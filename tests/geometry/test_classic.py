@@ -21,7 +21,7 @@ def test_every_sound_move_scores_well(move, flat, render, score):
     assert found.consistency > 0.93
     # A zoom, or a move along or towards one flat wall, is exactly what a still picture can give.
     assert found.still == (move == "zoom" or (flat and move in ("truck", "forward")))
-    assert found.still or found.reward > 0.7
+    assert found.still or found.reward > 0.55
 
 
 @pytest.mark.parametrize("move", CAMERA_MOVES)

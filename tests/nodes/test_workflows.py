@@ -36,7 +36,7 @@ class Panels:
         load(page, workflow(1))
         run(page, server)
         rows = page.locator(".vigor tbody tr")
-        expect(rows.locator("td:nth-child(2)")).to_have_text(["clip 2", "clip 1", "clip 3"])
+        expect(rows.locator("td:nth-child(2)")).to_have_text(["video 2", "video 1", "video 3"])
         rows.last.click()
         expect(page.locator(".vigor-words")).to_contain_text("There is a cut at")
         expect(rows.locator(".vigor-badge")).to_have_text(["consistent", "broken", "broken"])
@@ -73,7 +73,7 @@ class Panels:
         expect(panel.locator("thead").first.locator("th")).to_have_text(["Set", "base", name])
         expect(panel.locator("tr", has_text="RPT").last).to_contain_text("100%")
         expect(panel.locator("img").first).not_to_have_js_property("naturalWidth", 0)
-        assert "The worst clips" in page.request.get(server.url + panel.locator("a").get_attribute("href")).text()
+        assert "The worst videos" in page.request.get(server.url + panel.locator("a").get_attribute("href")).text()
 
     def test_saved_and_reloaded_each_gives_the_same_prompt(self, page):
         for path in WORKFLOWS:

@@ -21,15 +21,15 @@ from vigor_core.video.encode import write_video
     [
         ([(0.5,), (0.9,), (0.2,)], (0.9, 0.2)),
         ([(0.9, "static"), (0.6,), (0.1, "static"), (0.0, "unscorable")], (0.6, 0.1)),
-        ([(0.5,)], "fewer than two clips"),
+        ([(0.5,)], "fewer than two videos"),
         ([(0.5,), (0.5,)], "a tie"),
         ([(0.5,), (0.47,)], "the gap is below 0.05"),
         ([(0.24,), (0.1,)], "the winner's reward is below 0.25"),
-        ([(0.9, "static"), (0.1, "static")], "every clip is a still picture, broken, or of unknown consistency"),
-        ([(0.9, "static"), (0.5,)], "only clips that may not win score higher"),
-        ([(0.9,), (0.0, "unscorable")], "fewer than two clips could be judged"),
-        ([(0.9,), (0.1, "ok", (1, 16, 3, 2, 2))], "no two clips have the same size and settings"),
-        ([(0.9,), (0.1, "ok", (1, 16, 3, 4, 6), ORIGIN, "other settings")], "fewer than two clips have this score"),
+        ([(0.9, "static"), (0.1, "static")], "every video is a still picture, broken, or of unknown consistency"),
+        ([(0.9, "static"), (0.5,)], "only videos that may not win score higher"),
+        ([(0.9,), (0.0, "unscorable")], "fewer than two videos could be judged"),
+        ([(0.9,), (0.1, "ok", (1, 16, 3, 2, 2))], "no two videos have the same size and settings"),
+        ([(0.9,), (0.1, "ok", (1, 16, 3, 4, 6), ORIGIN, "other settings")], "fewer than two videos have this score"),
     ],
 )
 def test_the_rules(tmp_path, clips, outcome):
@@ -65,7 +65,7 @@ def test_a_trial_run_is_not_paired_but_an_added_clip_is(tmp_path):
             add(store, "a room", seed, reward, shape=(1, 16, 3, 4, side), origin=origin)
     pairs = build_pairs(store)
     assert (pairs.training[0].winner_reward, pairs.training[0].loser_reward) == (0.7, 0.5)
-    assert "Left out 5 clips" in pairs.summary()
+    assert "Left out 5 videos" in pairs.summary()
     add(store, "a room", 9, 0.8)
     (pair,) = build_pairs(store).training
     assert (pair.winner_reward, pair.loser_reward) == (0.8, 0.5)
@@ -103,7 +103,7 @@ def test_the_score_must_be_named_when_there_are_several(tmp_path):
 
 
 def test_the_command_imports_gb3dv(tmp_path, capsys):
-    records, errors = [], {"a": [2.0, 6.0, -1.0], "b": [0.1, 1.0, 5.0], "c": [9.5, 20.0, float("nan")]}
+    records, errors = [], {"a": [2.0, 6.0, -1.0], "b": [0.1, 1.0, 5.0], "c": [12.5, 20.0, float("nan")]}
     for name, values in errors.items():
         folder = tmp_path / "data" / "input_latent" / "indoor" / name
         folder.mkdir(parents=True)
@@ -124,7 +124,7 @@ def test_the_command_imports_gb3dv(tmp_path, capsys):
     for unseen in (9, 8):
         assert main(["pairs", str(tmp_path / "store"), f"--import-gb3dv={tmp_path / 'data'}", "--held-out=0"]) == 1
         printed = capsys.readouterr()
-        assert "Imported 9 clips, and left out 1" in printed.err
+        assert "Imported 9 videos, and left out 1" in printed.err
         assert f"{unseen} have no video" in printed.err
         (folder / "0.mp4").write_text("arrives late")
     assert "more than plain weights" in printed.err

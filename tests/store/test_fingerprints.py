@@ -1,6 +1,6 @@
 """A score is kept under all that decides it, and under nothing else."""
 
-import logging
+import json
 import os
 import subprocess
 import sys
@@ -13,18 +13,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.networks import tiny_vggt
-from vigor_core import BlendedReward, Clip, FunctionReward, PointwiseReward, VggtBackend
+from vigor_core import BlendedReward, Clip, FunctionReward, PointwiseReward, VggtBackend, VigorError
 from vigor_core.geometry.vggt.loading import vggt_from_weights
 from vigor_core.store.scores import ScoreStore
 from vigor_core.util.fingerprints import fingerprint_of
 
 SOURCE = """
-import logging, numpy, torch
+import logging, numpy, torch, types
 log, LIMIT, WORDS = logging.getLogger("mine"), 0.5, {"a", "b", "c"}
 torch.manual_seed(0)
-NETWORK = torch.nn.Linear(2, 1)
+NETWORK = torch.nn.Sequential(torch.nn.Linear(2, 1), torch.nn.LeakyReLU(0.01))
+OPTIONS, LOADED = types.SimpleNamespace(weights=[7], dtype=torch.float16), None
 
 class Judge:
+    __slots__ = ("table",)
+    SIZES = {"a": 11}
+
+    @staticmethod
+    def bias():
+        return 13
+
     def __init__(self):
         self.table = numpy.arange(4)
 
@@ -37,6 +45,8 @@ def helper(x, gain=2):
     return helper(x - 1) if x else gain + 1
 
 def reward(frames):
+    global LOADED
+    LOADED = LOADED or OPTIONS
     log.info(WORDS)
     return min([helper(x) * LIMIT for x in frames], NETWORK(frames), JUDGE(frames))
 """
@@ -57,6 +67,11 @@ def of_source(source):
         ("seed(0)", "seed(1)"),
         ("arange(4)", "arange(5)"),
         ("* 3", "* 4"),
+        ("0.01", "0.02"),
+        ("[7]", "[8]"),
+        ("float16", "float32"),
+        ("11", "12"),
+        ("13", "14"),
     ],
 )
 def test_a_function_counts_with_all_that_it_uses(old, new):
@@ -66,8 +81,20 @@ def test_a_function_counts_with_all_that_it_uses(old, new):
 def test_a_function_is_known_again_in_another_process_and_at_another_line():
     program = f"{SOURCE}from vigor_core import FunctionReward; print(FunctionReward(reward).fingerprint)"
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
-    logging.getLogger("another")
     assert printed.strip() == of_source(f"\n\n# A comment.{SOURCE}")
+
+
+def test_what_a_function_loads_on_first_use_does_not_count():
+    assert of_source(SOURCE.replace("), None", "), 5")) == of_source(SOURCE)
+
+
+def test_objects_that_all_know_each_other_are_read_once_and_offloaded_weights_are_explained():
+    friends = [[] for _ in range(40)]
+    for each in friends:
+        each.extend(friends)
+    assert fingerprint_of(friends) != fingerprint_of(friends[1:])
+    with pytest.raises(VigorError, match="`fingerprint` attribute"):
+        _ = FunctionReward(torch.nn.Linear(1, 1, device="meta")).fingerprint
 
 
 def test_closures_partials_and_a_stated_fingerprint():
@@ -86,6 +113,7 @@ VALUES = st.recursive(st.integers(0, 2) | st.text("ab", max_size=2), lambda inne
 
 @given(VALUES, VALUES)
 def test_plain_values_differ_as_their_fingerprints_do(first, second):
+    first, second = json.loads(json.dumps([first, second]))  # No list is in them twice.
     assert (fingerprint_of(first) == fingerprint_of(second)) == (first == second)
     assert fingerprint_of([[first], second]) != fingerprint_of([[first, second]])
 

@@ -36,7 +36,7 @@ class Maker:
             if seed in self.broken or prompt.text in self.broken:
                 raise ClipError("NaN")
             self.made.append((prompt.text, seed))
-            frames = [np.full((32, 32, 3), 40 * seed + 20 * i, np.uint8) for i in (1, 2)]
+            frames = [np.full((32, 32 + 2 * len(prompt.text), 3), 40 * seed + 20 * i, np.uint8) for i in (1, 2)]
             latent = {"latent": torch.full((1, 16, 1, 2, 2), float(seed))}
             return Generated(partial(write_video, frames=frames), latent, {"context": torch.ones(1, 2, 3)})
 
@@ -94,7 +94,7 @@ def test_several_fillers_share_the_work(tmp_path):
 def test_a_broken_clip_is_counted_and_a_broken_model_is_refused(tmp_path):
     store = CandidateStore(tmp_path)
     assert len(fill(store, Maker(broken=[2])).failed) == 2
-    with pytest.raises(VigorError, match="no usable clips"):
+    with pytest.raises(VigorError, match="no usable videos"):
         fill(store, Maker(broken=[3, 4]), seeds=[3, 4])
     assert_whole(store, 2)
     assert fill(store, Maker(broken=[PROMPTS[0].text]), seeds=[2, 3, 4, 5]).generated == 4
@@ -128,7 +128,9 @@ def test_a_clip_that_has_lost_a_file_is_not_paired_and_is_generated_again(tmp_pa
     store, maker = CandidateStore(tmp_path), Maker()
     fill(store, Maker(), PROMPTS[:1])
     spoil(getattr(next(iter(store)), part))
-    assert next(iter(build_pairs(store).dropped)).startswith("fewer than two clips")
+    # Training needs no video, so a clip that has only lost that keeps its score.
+    too_few = next(iter(build_pairs(store).dropped), "").startswith("fewer than two videos")
+    assert too_few == ((part, spoil) != ("video", Path.unlink))
     assert (fill(store, maker, PROMPTS[:1]).found, maker.made) == (1, [(PROMPTS[0].text, 1)])
     assert [entry.seed for entry in store] == [1, 2]
     assert_whole(store, 2)

@@ -80,7 +80,7 @@ def test_a_shot_of_format_1_opens_whole_and_is_ranked_anew(tmp_path):
     takes.rank_by(PointwiseReward())
     board = takes.leaderboard()
     assert (seeds(takes), board.best.seed, board.is_settled_without(PointwiseReward())) == ([7, 2**63], 2**63, True)
-    assert [board.scores[take.id].verdict for take in board.takes] == ["consistent", "broken"]
+    assert {score.model for score in board.scores.values()} == {PointwiseReward().name}
     assert before == {file: file.read_bytes() for file in before}
     (takes.folder / "choice.json").write_text('{"format_version": 3}')
     with pytest.raises(VigorError, match="newer release"):

@@ -58,6 +58,21 @@ def test_a_cancel_while_it_rescores_leaves_the_old_ranking_whole(store):
     assert store.rankings_in_use() == {"classic": Ranking("classic", OLD)}
 
 
+def test_old_scores_stay_while_a_clip_has_no_video_to_be_scored_again(store):
+    next(iter(store)).video.unlink()
+    assert build_pairs(store, "classic").score == "classic 2"
+    assert list(store.rankings_in_use()) == ["classic 2"]
+    assert next(iter(store)).score_in(store.rankings()["classic"]).reward == 0.9
+
+
+def test_of_two_earlier_rules_neither_is_left_in_use(store):
+    second = store.add_ranking(Ranking("classic 2", f"{OLD}; rules 2"))
+    for entry in store:
+        entry.attach_score(second, Score(0.5, "ok", second.model))
+    name = build_pairs(store).score
+    assert store.rankings_in_use() == {name: Ranking.by(PointwiseReward(), name)}
+
+
 def test_the_first_new_clip_brings_all_the_others_up_to_date(store):
     ranking = ranking_for_new_clips(store, PointwiseReward())
     assert [entry.score_in(ranking).verdict for entry in store] == ["consistent", "consistent", "broken"]

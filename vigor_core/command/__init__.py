@@ -16,8 +16,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, command, about in (
-        ("score", score, "score and rank clips"),
-        ("evaluate", evaluate, "compare sets of clips"),
+        ("score", score, "score and rank videos"),
+        ("evaluate", evaluate, "compare sets of videos"),
         ("pairs", pairs, "build preference pairs from a candidate store"),
         ("train", train, "train a LoRA on pairs"),
         ("doctor", doctor, "check the installation and the models"),

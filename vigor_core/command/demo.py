@@ -1,4 +1,4 @@
-"""Write the rendered clips that `make demo` ranks: `python -m vigor_core.command.demo FOLDER`."""
+"""Write the rendered videos that `make demo` ranks: `python -m vigor_core.command.demo FOLDER`."""
 
 import sys
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Compare sets of clips. Each PATH is one row, and the first is the baseline. Exits with 1 if a clip is unreadable."""
+"""Compare sets of videos. Each PATH is one row, and the first is the baseline. Exits with 1 if one is unreadable."""
 
 import argparse
 import io
@@ -30,14 +30,14 @@ from .reward_options import add_reward_options, chosen_lpips, reward_model
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="*", metavar="PATH", help="a clip, a folder of clips, or a candidate store")
-    add("--set", nargs="+", action="append", default=[], metavar=("NAME", "PATH"), help="a row of these clips")
+    add("paths", nargs="*", metavar="PATH", help="a video, a folder of videos, or a candidate store")
+    add("--set", nargs="+", action="append", default=[], metavar=("NAME", "PATH"), help="a row of these videos")
     add("--best-of", type=int, metavar="N", help="for stores: the first seed, and the best of N by each stored score")
     add("--metrics", default=",".join(DEFAULT_METRICS), help=f"some of {','.join(ABOUT)} (default: %(default)s)")
     add("--output", type=folder, metavar="FOLDER", help="write the page, JSON and CSV here, and resume from here")
-    add("--json", action="store_true", help="print one JSON object for each clip, in the order given")
-    add("--pictures", type=folder, metavar="FOLDER", help="write each clip's matches and disparity here")
-    add("--colmap", type=folder, metavar="FOLDER", help="write each clip's COLMAP project here; from VGGT with --vggt")
+    add("--json", action="store_true", help="print one JSON object for each video, in the order given")
+    add("--pictures", type=folder, metavar="FOLDER", help="write each video's matches and disparity here")
+    add("--colmap", type=folder, metavar="FOLDER", help="write each video's COLMAP project here; from VGGT with --vggt")
     add_reward_options(parser)
     parser.set_defaults(run=run)
 
@@ -72,7 +72,7 @@ def _sets(options: argparse.Namespace) -> list[ClipSet]:
         return [each for path in options.paths for each in best_of_n(CandidateStore(Path(path)), options.best_of)]
     for name, *_ in options.set:
         if Path(name).is_file():
-            raise VigorError(f"--set takes a name first, and '{name}' is a file. Put a name before the clips.")
+            raise VigorError(f"--set takes a name first, and '{name}' is a file. Put a name before the videos.")
     for path in options.paths if options.output else ():
         if not Path(path).exists():  # A slip must not replace a good report.
             raise VigorError(f"There is no '{path}'. Check the path.")

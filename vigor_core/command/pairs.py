@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("store", type=folder, metavar="STORE", help="a candidate store, such as ComfyUI/output/vigor/stores/NAME")
     add("--import-gb3dv", type=folder, metavar="FOLDER", help="first copy GB3DV-25k from this folder into the store")
-    add("--rescore", action="store_true", help="first score the clips with the reward model below")
+    add("--rescore", action="store_true", help="first score the videos with the reward model below")
     add("--score", default="", metavar="NAME", help="the score to pair by, if the store has several")
     add("--min-gap", type=float, default=PairRules.min_gap, help="between the two rewards (default: %(default)s)")
     add("--min-winner", type=float, default=PairRules.min_winner, help="the winner's least reward (%(default)s)")
@@ -42,7 +42,7 @@ def run(options: argparse.Namespace, processes: Processes) -> int:
         from ..preference.gb3dv import import_gb3dv
 
         count, problems = import_gb3dv(options.import_gb3dv, store, percent("Importing"))
-        say("\n".join([f"Imported {count} clips, and left out {len(problems)}.", *problems[:10]]))
+        say("\n".join([f"Imported {count} videos, and left out {len(problems)}.", *problems[:10]]))
         if unseen := sum(not entry.video.exists() for entry in store):
             say(
                 f"{unseen} have no video. They can be trained on; to rescore or evaluate them, add it and import again."
@@ -50,7 +50,7 @@ def run(options: argparse.Namespace, processes: Processes) -> int:
     if options.rescore:
         store.check_exists()
         score, count = rescore_store(store, reward_model(options), score, percent("Scoring"))
-        say(f"Scored {count} clips as '{score}'.")
+        say(f"Scored {count} videos as '{score}'.")
     elif options.import_gb3dv:
         score = score or "reprojection_euclidean"
     pairs = build_pairs(store, score, rules, percent("Pairing"))

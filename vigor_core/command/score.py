@@ -1,4 +1,4 @@
-"""Score clips and rank them, best first. Exits with 1 if any clip is unreadable; the others are still scored."""
+"""Score videos and rank them, best first. Exits with 1 if any video is unreadable; the others are still scored."""
 
 import argparse
 import json
@@ -27,9 +27,11 @@ from .reward_options import add_reward_options, reward_model
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="a video, an animated WebP or GIF, a folder of frames or of videos")
-    add("--json", action="store_true", help="print one JSON object for each clip, in the order given")
-    add("--pictures", type=folder, metavar="FOLDER", help="write pictures of each clip's set, heatmaps and errors here")
-    add("--points", type=folder, metavar="FOLDER", help="write each point's error here, as one CSV file for each clip")
+    add("--json", action="store_true", help="print one JSON object for each video, in the order given")
+    add(
+        "--pictures", type=folder, metavar="FOLDER", help="write pictures of each video's set, heatmaps and errors here"
+    )
+    add("--points", type=folder, metavar="FOLDER", help="write each point's error here, as one CSV file for each video")
     add("--mask", type=Path, metavar="IMAGE", help="white marks what to leave out, such as sky")
     add("--cache", type=folder, metavar="FOLDER", help="keep each score here, so that a second run resumes")
     add_reward_options(parser)
@@ -81,17 +83,18 @@ def _score_with_files(
     def contents() -> dict[str, str | None]:
         return {kind: file_hash(path) if path.is_file() else None for kind, path in files.items()}
 
-    files_fingerprint = short_hash(model.fingerprint, list(files))
-    score = store.find(clip.fingerprint, model.fingerprint)
-    if score and store.read(clip.fingerprint, files_fingerprint) == contents():
+    # Without a cache, the time for the fingerprints is spared.
+    content, fingerprint = (clip.fingerprint, model.fingerprint) if store.folder else ("", "")
+    files_fingerprint = short_hash(fingerprint, list(files))
+    if (score := store.find(content, fingerprint)) and store.read(content, files_fingerprint) == contents():
         return score
     with point_error_file(files["points"]) if "points" in files else nullcontext() as write_points:
         found = model.inspect(clip, progress, write_points)
     if files.keys() >= set(KINDS) and found.worst and found.evidence:
         for kind, data in sheets(found.worst, found.evidence, columns=5, captions=True).items():
             atomic_write(files[kind], data)
-    store.write(clip.fingerprint, model.fingerprint, found.score.as_dict())
-    store.write(clip.fingerprint, files_fingerprint, contents())
+    store.write(content, fingerprint, found.score.as_dict())
+    store.write(content, files_fingerprint, contents())
     return found.score
 
 
@@ -105,7 +108,7 @@ def _table(clips: list[Clip], scores: list[Score]) -> str:
     def figure(value: float | None, digits: int) -> str:
         return "-" if value is None else f"{value:.{digits}f}"
 
-    lines = [f"{'rank':>4}  {'verdict':<17}  {'reward':>6}  {'consistency':>11}  {'error px':>8}  clip"]
+    lines = [f"{'rank':>4}  {'verdict':<17}  {'reward':>6}  {'consistency':>11}  {'error px':>8}  video"]
     for place, index in enumerate(ranking(scores), 1):
         score = scores[index]
         reward = None if score.status == "unreadable" else score.reward

@@ -33,7 +33,7 @@ def check_up(
         yield from map(Line, [title, *(f"  {line}" for line in lines)])
     if not ranking:
         return
-    yield Line("Ranking of rendered clips")
+    yield Line("Ranking of rendered videos")
     clips = rendered_clips(sub_progress(progress, 0, 0.1))
     networks = [(kind, path) for kind in ("vggt", "cotracker") for path in files.get(kind, [])]
     for found, step in with_progress([None, *networks], sub_progress(progress, 0.1, 1)):

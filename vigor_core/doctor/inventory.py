@@ -13,7 +13,7 @@ from ..util.errors import VigorError
 from ..util.packages import VERSION, install_command
 
 _PACKAGES = {
-    "av": "reading clips",
+    "av": "reading videos",
     "cv2": "everything",
     "numpy": "everything",
     "torch": "networks and training",

@@ -44,7 +44,7 @@ class Trial:
     def __str__(self) -> str:
         verdict = f"FAILS: {'; '.join(self.mistakes)}" if self.mistakes else f"passes all {len(_ORDER)} comparisons"
         memory = f"{self.peak_bytes / 1e9:.1f} GB of {'GPU memory' if self.on_gpu else 'RAM in the whole process'}"
-        return f"{verdict}. {self.seconds:.1f} s a clip, at most {memory}"
+        return f"{verdict}. {self.seconds:.1f} s a video, at most {memory}"
 
 
 def rendered_clips(progress: Progress) -> list[Clip]:
@@ -75,7 +75,7 @@ def agreement(first: Trial, second: Trial) -> str:
 
     rewards = [list(each.rewards.values()) for each in (first, second)]
     if any(len(set(each)) == 1 for each in rewards):
-        return "cannot be told, since all clips tie"
+        return "cannot be told, since all videos tie"
     gap = max(abs(a - b) for a, b in zip(*rewards, strict=True))
     return f"Spearman {spearmanr(*rewards)[0]:.2f}, and rewards within {gap:.3f}"
 

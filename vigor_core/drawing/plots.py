@@ -33,7 +33,7 @@ def _plots(report: Report) -> Iterator[str | None]:
             dots = {row.set.name: [(index, row.cells[column.key].mean)] for index, row in enumerate(report.rows)}
             yield _plot(heading(column), "", dots)
             continue
-        for axis in ("budget", "seconds a clip"):
+        for axis in ("budget", "seconds a video"):
             lines = {
                 name: [
                     (row.set.budget if axis == "budget" else row.seconds, row.cells[column.key].mean) for row in rows

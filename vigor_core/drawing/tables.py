@@ -11,8 +11,8 @@ Table = list[list[str]]
 """The first row holds the headings."""
 
 LEGEND = (
-    "Means over prompts, ± their 95% interval. [n] counts clips that gave no value and are left out. "
-    "† marks the measure that chose the row's clips, which is no evidence for them."
+    "Means over prompts, ± their 95% interval. [n] counts videos that gave no value and are left out. "
+    "† marks the measure that chose the row's videos, which is no evidence for them."
 )
 
 
@@ -37,7 +37,7 @@ def _wins(cell: Cell) -> str:
 
 def report_tables(report: Report) -> dict[str, Table]:
     """By title. Win rates are there if any row shares prompts with the first."""
-    means = [["Set", "Clips", *map(heading, report.columns)]]
+    means = [["Set", "Videos", *map(heading, report.columns)]]
     for row in report.rows:
         counts = ", ".join(f"{count} {status}" for status, count in sorted(row.statuses.items()))
         means.append(

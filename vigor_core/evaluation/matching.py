@@ -107,7 +107,7 @@ def _matches(clip: Clip, intervals: Sequence[int], progress: Progress) -> Iterat
             features = {frame: held for frame, held in features.items() if uses[frame]}
             yield pair[1] - pair[0], found
     if not any_fit:
-        raise UnmeasurableError("No two frames have enough matches: the clip is too plain, dark or changeable.")
+        raise UnmeasurableError("No two frames have enough matches: the video is too plain, dark or changeable.")
 
 
 def matching_metrics(clip: Clip, progress: Progress = silent) -> dict[str, float]:

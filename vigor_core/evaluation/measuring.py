@@ -1,7 +1,6 @@
 """Measure many clips: on every core, shared among processes, and without repeating what is on disk."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from functools import partial
 
 from ..reward.status import NO_PARALLAX, UnmeasurableError
@@ -44,7 +43,7 @@ def measure_clips(
 def _outcome(
     metric: Metric, clip: Clip, motion: Outcome | None, key: str, store: ScoreStore, progress: Progress
 ) -> Outcome:
-    if motion and (motion.status == "unreadable" or metric.fingerprint == MOTION.fingerprint):
+    if motion and (motion.status == "unreadable" or metric.models == MOTION.models):
         return motion
     if motion and motion.status == "static" and metric.needs_motion:
         return Outcome({}, "static", NO_PARALLAX)
@@ -56,6 +55,6 @@ def _outcome(
             return Outcome({}, error.status, str(error))
 
     try:
-        return Outcome(**store.result(key, metric.fingerprint, lambda: asdict(measure())))
+        return store.result(key, metric.fingerprint, measure, Outcome) if store.folder else measure()
     except ClipError as error:
         return Outcome({}, "unreadable", str(error))

@@ -118,9 +118,9 @@ def evaluate(
 ) -> Report:
     """The first set is the baseline. With a `folder`, each result is kept there at once, and found again next time."""
     if not sets or not all(each.items for each in sets):
-        raise VigorError("A set has no clips. Give at least one set, and at least one clip in each.")
+        raise VigorError("A set has no videos. Give at least one set, and at least one video in each.")
     if "vbench" in metrics and folder is None:
-        raise VigorError("VBench needs a folder for its clips and results. Name one with --output.")
+        raise VigorError("VBench needs a folder for its videos and results. Name one with --output.")
     folder = Path(folder) if folder else None
     chosen, sets = choose_metrics(metrics, reward_model, lpips, device, scratch), distinctly_named(sets)
     keys = [

@@ -29,7 +29,7 @@ class StereoPair:
         pictures = enumerate(islice(clip.pictures(progress), start, start + interval + 1), start)
         ends = [*islice(pictures, 1), *deque(pictures, maxlen=1)]
         if len(ends) < 2:
-            raise UnmeasurableError(f"The clip has no frame after frame {start}. Choose an earlier one.")
+            raise UnmeasurableError(f"The video has no frame after frame {start}. Choose an earlier one.")
         first, second = (at_matching_size(picture) for _, picture in ends)
         found = match(*(Features(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)) for rgb in (first, second)))
         return cls((start, ends[1][0]), first, second, found)

@@ -29,7 +29,13 @@ class UserFunction:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint_of(getattr(self.function, "fingerprint", self.function))
+        try:
+            return fingerprint_of(getattr(self.function, "fingerprint", self.function))
+        except (RuntimeError, TypeError) as error:  # Offloaded or sparse weights, or objects nested without end.
+            raise VigorError(
+                f"VIGOR cannot tell when '{self.name}' changes ({error}). Give the function a `fingerprint` "
+                "attribute: any text that changes whenever its results would."
+            ) from error
 
     def _checked_arrays(self, result: Any, **shapes: tuple[int, ...]) -> list[np.ndarray]:
         """The arrays or tensors that the function returned, as float arrays of these shapes."""

@@ -34,7 +34,7 @@ def import_gb3dv(folder: AnyPath, store: CandidateStore, progress: Progress = si
     except (FileNotFoundError, NotADirectoryError, ValueError) as error:
         raise VigorError(f"'{folder}' has no readable {listing.name}. Name the data set's top folder.") from error
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise VigorError(f"'{listing.name}' is not a list of clips. Download it again.")
+        raise VigorError(f"'{listing.name}' is not a list of videos. Download it again.")
     # Some of a prompt's clips may lack the caption that the others have.
     captions = {record.get("original_video_path"): record["caption"] for record in records if record.get("caption")}
     for ranking in _RANKINGS:
@@ -63,7 +63,7 @@ def import_gb3dv(folder: AnyPath, store: CandidateStore, progress: Progress = si
         except VigorError as error:
             problems.append(str(error))
     if len(problems) == len(records):
-        raise VigorError(f"No clip could be imported. {problems[0] if problems else 'The list is empty.'}")
+        raise VigorError(f"No video could be imported. {problems[0] if problems else 'The list is empty.'}")
     return len(records) - len(problems), problems
 
 

@@ -75,7 +75,7 @@ class Pairs:
     def entries(self, pair: Pair) -> tuple[Entry, Entry]:
         winner, loser = (self.store.entry(pair.prompt, name) for name in (pair.winner, pair.loser))
         if winner is None or loser is None:
-            raise VigorError(f"A clip of the prompt {pair.prompt} is no longer in the store. Build the pairs again.")
+            raise VigorError(f"A video of the prompt {pair.prompt} is no longer in the store. Build the pairs again.")
         return winner, loser
 
     def prompts_for_comparison(self) -> tuple[Prompt, ...]:
@@ -85,7 +85,7 @@ class Pairs:
         lines = [f"{len(self.training)} pairs to train on and {len(self.held_out)} held out, by '{self.score}'."]
         lines += [f"Dropped {count}: {reason}." for reason, count in self.dropped.items()]
         if self.unlike:
-            lines.append(f"Left out {self.unlike} clips made with another size or other settings than their rivals.")
+            lines.append(f"Left out {self.unlike} videos made with another size or other settings than their rivals.")
         if not self.training:
             lines.append("Generate more seeds or prompts, or lower the least gap or the winner's floor.")
         return "\n".join(lines)
@@ -143,10 +143,10 @@ def _chosen_ranking(store: CandidateStore, name: str, progress: Progress) -> Ran
     """One from older rules is made again, if it is the default model's. Without videos it has to do."""
     rankings = store.rankings_in_use()
     name = name or (next(iter(rankings)) if len(rankings) == 1 else "")
-    if name not in rankings:
+    if name not in store.rankings():
         cause = f"There is no score '{name}'." if name else "Name the score to pair by, in score or --score."
         raise VigorError(f"{cause} This store has: {', '.join(rankings) or 'none, so score it first'}.")
-    ranking = rankings[name]
+    ranking = store.rankings()[name]
     if not ranking.has_older_rules or not any(entry.video.exists() for entry in store):
         return ranking
     if not ranking.is_succeeded_by(PointwiseReward()):
@@ -154,7 +154,7 @@ def _chosen_ranking(store: CandidateStore, name: str, progress: Progress) -> Ran
             f"The score '{name}' is from an earlier release, whose rules rank differently. Make it again with "
             f"Rescore Store or --rescore, and the same reward model ({ranking.model})."
         )
-    rescore_store(store, PointwiseReward(), name, lambda _: progress(0.0))
+    name, _ = rescore_store(store, PointwiseReward(), name, lambda _: progress(0.0))
     return store.rankings()[name]
 
 
@@ -184,11 +184,11 @@ def _rivals(entries: list[Entry], ranking: Ranking) -> tuple[list[_Scored], int]
         default=[],
     )
     for clips, reason in (
-        (entries, "fewer than two clips"),
-        (scored, "fewer than two clips have this score"),
-        (judged, "fewer than two clips could be judged"),
-        (usable, "fewer than two clips have a latent and conditioning"),
-        (group, "no two clips have the same size and settings"),
+        (entries, "fewer than two videos"),
+        (scored, "fewer than two videos have this score"),
+        (judged, "fewer than two videos could be judged"),
+        (usable, "fewer than two videos have a latent and conditioning"),
+        (group, "no two videos have the same size and settings"),
     ):
         if len(clips) < 2:
             raise _NoPair(reason)
@@ -198,12 +198,12 @@ def _rivals(entries: list[Entry], ranking: Ranking) -> tuple[list[_Scored], int]
 def _choose(ranked: list[_Scored], rules: PairRules, progress: Progress) -> Pair:
     fit = next((item for item in ranked if _may_win(*item, progress)), None)
     if fit is None:
-        raise _NoPair("every clip is a still picture, broken, or of unknown consistency")
+        raise _NoPair("every video is a still picture, broken, or of unknown consistency")
     (winner, best), (loser, worst) = fit, ranked[-1]
     if best.reward < rules.min_winner:
         raise _NoPair(f"the winner's reward is below {rules.min_winner:g}")
     if best.reward == worst.reward:
-        raise _NoPair("a tie" if ranked[0][1].reward == best.reward else "only clips that may not win score higher")
+        raise _NoPair("a tie" if ranked[0][1].reward == best.reward else "only videos that may not win score higher")
     if best.reward - worst.reward < rules.min_gap:
         raise _NoPair(f"the gap is below {rules.min_gap:g}")
     return Pair(winner.prompt_id, winner.id, loser.id, best.reward, worst.reward)

@@ -95,5 +95,5 @@ def reconstruct_from_depth(
         shown.append(RegisteredImage(frame.index, frame.rgb, np.arange(count, count := count + len(x)), pixels))
     world = np.concatenate(points)
     if not count or not np.isfinite(world).all():
-        raise UnmeasurableError("The model gave no usable depth or cameras for this clip.")
+        raise UnmeasurableError("The model gave no usable depth or cameras for this video.")
     return Reconstruction(shown, geometry.cameras, world, np.concatenate(colours), len(shown)).normalised()

@@ -95,7 +95,7 @@ def _check_matches(colmap: Any, path: Path) -> None:
                 here, there = (database.read_keypoints(ids[side])[matches[:, side], :2] for side in (0, 1))
                 flat.append(cv2.findHomography(here, there, cv2.RANSAC, 2.0)[1].mean() >= _FLAT_SHARE)
     if not flat:
-        raise UnmeasurableError("No two frames have enough matches: the clip is too plain, dark or changeable.")
+        raise UnmeasurableError("No two frames have enough matches: the video is too plain, dark or changeable.")
     if all(flat):
         raise UnmeasurableError(NO_PARALLAX, "static")
 

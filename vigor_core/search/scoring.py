@@ -22,7 +22,7 @@ class Scorer:
 
     def __post_init__(self) -> None:
         if self.window != WHOLE_CLIP and self.window < 2:
-            raise VigorError("A window needs at least 2 latent frames. Use 0 for the whole clip.")
+            raise VigorError("A window needs at least 2 latent frames. Use 0 for the whole video.")
 
     def scored(self, generator: Generator, path: Path, progress: Progress) -> tuple[Path, str, Frame]:
         """The path with one more scored window, a word on its window, and the path's last frame."""

@@ -1,13 +1,12 @@
 """The paper's Fig. 4: search each prompt with each method and budget, into a candidate store."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from ..store.candidates import CandidateStore
 from ..store.entries import Generated, Origin, Prompt
 from ..store.filling import Tally, fill_store
-from ..util.files import short_hash
 from ..util.progress import Progress, silent, with_progress
 from . import steps
 from .budgets import Plan
@@ -24,12 +23,12 @@ def sweep(
     plans: Sequence[Plan],
     seed: int,
     scorer: Scorer,
-    origin: Origin,
+    origin_of: Callable[[Plan, dict[str, Any]], Origin],
     prepare: Prepare,
     progress: Progress = silent,
     searching: Progress = silent,
 ) -> Iterator[tuple[Origin, Tally]]:
-    """Fill the store for each plan in turn. `origin` stands for the generator's own settings.
+    """Fill the store for each plan in turn. `origin_of` names a plan's clips, given these details.
 
     `progress` follows the whole sweep, and `searching` each clip.
     """
@@ -48,12 +47,10 @@ def sweep(
         return search
 
     for plan, step in with_progress(plans, progress):
-        # Without a search the reward steers nothing, so that clip is kept when the reward changes.
-        steering = (scorer.model.fingerprint, scorer.window) if plan.method else ()
         details = {
             "series": plan.method or "",
             "budget": plan.budget,
             "chosen_by": scorer.model.name if plan.method else "",
         }
-        own = replace(origin, label=plan.label, recipe=short_hash(origin.recipe, plan.label, steering), details=details)
-        yield own, fill_store(store, prompts, [seed], own, partial(searcher, plan), scorer.model, step)
+        origin = origin_of(plan, details)
+        yield origin, fill_store(store, prompts, [seed], origin, partial(searcher, plan), scorer.model, step)

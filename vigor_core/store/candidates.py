@@ -17,6 +17,7 @@ from ..util.errors import VigorError
 from ..util.files import atomic_copy, atomic_write, commit, file_hash, short_hash, temp_file
 from ..util.tensor_files import Tensors, encode_tensors, is_intact, write_tensors
 from ..video.encode import saved
+from ..video.sources import VideoFile
 from .entries import Entry, Generated, Origin, Prompt, entry_id
 from .rankings import Ranking
 from .scores import FORMAT, ScoreStore
@@ -86,12 +87,19 @@ class CandidateStore:
             entry = self.entry(prompt.id, name) or Entry(
                 folder / f"{name}.mp4", self.scores, origin, seed, time.time(), made.seconds
             )
+            # Without a recipe the name stands for the content, so a clip that is added again has nothing new.
+            same_video = (
+                entry.content and entry.video.exists() and VideoFile(entry.video).fingerprint() == entry.content
+            )
+            if same_video and not origin.recipe and (entry.is_trainable or not made.latent):
+                return entry
             if made.conditioning:
                 entry = replace(entry, conditioning=_add_conditioning(folder, made.conditioning))
             if made.latent:
                 entry = replace(entry, latent_shape=list(made.latent["latent"].shape))
                 write_tensors(entry.latent_file, made.latent)
             if made.save:
+                entry = replace(entry, content=VideoFile(video).fingerprint())
                 commit(video, entry.video)
         record = {key: value for key, value in asdict(entry).items() if key not in ("video", "scores")}
         FORMAT.write(folder / f"{name}.json", **record)
@@ -118,44 +126,51 @@ class CandidateStore:
         return {name: Ranking(name, model, fingerprints.get(name)) for name, model in record["names"].items()}
 
     def rankings_in_use(self) -> dict[str, Ranking]:
-        """Without those that were cancelled before their first clip."""
-        return {name: each for name, each in self.rankings().items() if any(entry.score_in(each) for entry in self)}
+        """Without those that have no score yet, or have been made again under newer rules."""
+        used = [each for each in self.rankings().values() if any(entry.score_in(each) for entry in self)]
+        return {each.name: each for each in used if not any(each.is_older_than(other) for other in used)}
 
     def ranking_for(self, model: RewardModel, name: str = "") -> Ranking:
         """The model's scores, under this name, or the name that they have, or a free one.
 
-        A name keeps its reward model, unless that is the same one from an earlier release.
+        A name keeps its reward model. One from an earlier release passes to the same model of this release, if
+        each clip that has that score still has a video to be scored again.
         """
         rankings = self.rankings()
         own = [each.name for each in rankings.values() if each.fingerprint == model.fingerprint]
-        own += [each.name for each in rankings.values() if each.is_succeeded_by(model)]
-        if name in rankings and name not in own:
+        earlier = [each for each in rankings.values() if each.is_succeeded_by(model)]
+        if name in rankings and name not in own and rankings[name] not in earlier:
             raise VigorError(
                 f"The score '{name}' was made with other settings, weights or code ({rankings[name].model}). "
                 "Use a new name."
             )
+        if name and (name not in rankings or name in own):
+            return Ranking.by(model, name)
+        renewable = (each.name for each in earlier if name in ("", each.name) and self._can_rescore(each))
         short = Ranking.by(model).name
         numbered = itertools.chain([short], (f"{short} {number}" for number in itertools.count(2)))
-        return Ranking.by(model, name or (own[0] if own else next(free for free in numbered if free not in rankings)))
+        return Ranking.by(
+            model, next(itertools.chain(own, renewable, (free for free in numbered if free not in rankings)))
+        )
+
+    def _can_rescore(self, ranking: Ranking) -> bool:
+        return all(entry.video.exists() or not entry.score_in(ranking) for entry in self)
 
     def add_ranking(self, ranking: Ranking) -> Ranking:
         self._create()
         with self.lock():
-            return self._add_ranking(ranking)
+            rankings = self.rankings()
+            if rankings.get(ranking.name) != ranking:
+                rankings[ranking.name] = ranking
+                names = {name: each.model for name, each in rankings.items()}
+                fingerprints = {name: each.fingerprint for name, each in rankings.items()}
+                FORMAT.write(self.folder / "scores.json", names=names, fingerprints=fingerprints)
+        return ranking
 
     def add_ranking_by(self, model: RewardModel, name: str = "") -> Ranking:
         self._create()
-        with self.lock():  # Or two processes could take one free name.
-            return self._add_ranking(self.ranking_for(model, name))
-
-    def _add_ranking(self, ranking: Ranking) -> Ranking:
-        rankings = self.rankings()
-        if rankings.get(ranking.name) != ranking:
-            rankings[ranking.name] = ranking
-            names = {name: each.model for name, each in rankings.items()}
-            fingerprints = {name: each.fingerprint for name, each in rankings.items()}
-            FORMAT.write(self.folder / "scores.json", names=names, fingerprints=fingerprints)
-        return ranking
+        with FileLock(self.folder / ".lock-names"):  # Or two processes could take one free name.
+            return self.add_ranking(self.ranking_for(model, name))
 
     def _create(self) -> None:
         if FORMAT.read(self.folder / "store.json") is None:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,16 +25,26 @@ class StoredClip:
     def clip(self) -> Clip:
         return Clip(self.video, self.video.name, read_mask(self.video))
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """What its scores are kept under. It is read once, so get a new object to see a change of the files."""
+        return self.clip.fingerprint
+
     def set_mask(self, mask: Any) -> None:
         """What its scores leave out, or None. One that does not fit the video is refused."""
         mask = None if mask is None else compact_mask(mask)
         if not has_mask(self.video, mask):
             if mask is not None:
                 deque(Clip(self.video, self.video.name, mask).frames(), 0)
+            for attached in self.video.parent.glob(f"{self.video.stem}.score-*.json"):  # They know of no mask.
+                attached.unlink(missing_ok=True)
             write_mask(self.video, mask)
+            vars(self).pop("fingerprint", None)
 
     def score(self, model: RewardModel, progress: Progress = silent) -> Score:
         """Of the stored video, so that every reward model sees the same pixels. It is computed only once."""
+        if (known := self.score_in(Ranking.by(model))) and known.status != "unreadable":
+            return known
         try:
             return self.scores.score(self.clip, model, progress)
         except ClipError as error:  # The mask's file is damaged.
@@ -44,7 +55,7 @@ class StoredClip:
         if ranking.fingerprint is None:
             return self._attached_score(ranking)
         try:
-            return self.scores.find(self.clip.fingerprint, ranking.fingerprint)
+            return self.scores.find(self.fingerprint, ranking.fingerprint)
         except ClipError as error:
             return Score.unreadable(ranking.model, error)
 

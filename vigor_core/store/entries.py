@@ -11,6 +11,7 @@ from ..reward.score import Score
 from ..util.files import file_hash, short_hash
 from ..util.tensor_files import Tensors, is_intact
 from ..video.encode import Save
+from ..video.masks import masked_fingerprint
 from .clips import StoredClip, attached_score
 from .rankings import Ranking
 from .scores import FORMAT
@@ -69,6 +70,18 @@ class Entry(StoredClip):
     seconds: float | None = None
     latent_shape: list[int] | None = None
     conditioning: str | None = None
+    content: str | None = None
+    """The video's fingerprint when it was added."""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Training needs only the latent, so a clip whose video was deleted keeps its scores."""
+        clip = self.clip
+        return (
+            masked_fingerprint(self.content, clip.mask)
+            if self.content and not self.video.exists()
+            else clip.fingerprint
+        )
 
     @property
     def id(self) -> str:

@@ -70,7 +70,7 @@ def fill_store(
             done += 1 / (len(prompts) * len(seeds))
             progress(min(done, 1.0))
         if failures == min(_FAILED_PROMPTS_IN_A_ROW, len(prompts)):
-            raise VigorError(f"The model gives no usable clips. It failed on {tally.failed[-1]}")
+            raise VigorError(f"The model gives no usable videos. It failed on {tally.failed[-1]}")
     return tally
 
 
@@ -101,8 +101,9 @@ def _is_complete(entry: Entry, model: RewardModel, progress: Progress) -> bool:
 
 def ranking_for_new_clips(store: CandidateStore, model: RewardModel, progress: Progress = silent) -> Ranking:
     """The model's ranking. If the store has it from an earlier release, all its clips are first scored again."""
-    ranking = store.ranking_for(model)
-    if store.rankings().get(ranking.name, ranking) != ranking:
+    rankings = store.rankings().values()
+    is_new = all(each.fingerprint != model.fingerprint for each in rankings)
+    if is_new and any(each.is_succeeded_by(model) for each in rankings):
         rescore_store(store, model, progress=progress)
     return store.add_ranking_by(model)
 

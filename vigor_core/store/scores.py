@@ -5,9 +5,10 @@ A result is therefore never stale, and can always be computed again. Shots, cand
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..reward.protocol import RewardModel
 from ..reward.score import Score
@@ -18,6 +19,7 @@ from ..video.clip import Clip
 
 FORMAT = Format(2)
 Record = dict[str, Any]
+Result = TypeVar("Result", bound=Any)
 
 
 @dataclass(frozen=True)
@@ -38,15 +40,19 @@ class ScoreStore:
         if self.folder:
             FORMAT.write(self.folder / _file(content, fingerprint), **record)
 
-    def result(self, content: str, fingerprint: str, compute: Callable[[], Record]) -> Record:
-        """What is stored, or else what `compute` gives, which is then stored."""
-        if (record := self.read(content, fingerprint)) is None:
-            self.write(content, fingerprint, record := compute())
-        return record
+    def result(self, content: str, fingerprint: str, compute: Callable[[], Result], kind: type[Result]) -> Result:
+        """The dataclass that is stored, or else what `compute` gives, which is then stored."""
+        with suppress(TypeError):  # There is none, or it is not of this kind.
+            if record := self.read(content, fingerprint):
+                return kind(**record)
+        self.write(content, fingerprint, asdict(result := compute()))
+        return result
 
     def find(self, content: str, fingerprint: str) -> Score | None:
-        record = self.read(content, fingerprint)
-        return None if record is None else Score.from_dict(record)
+        try:
+            return Score.from_dict(self.read(content, fingerprint) or {})
+        except (KeyError, TypeError):  # There is none, or it is damaged.
+            return None
 
     def score(self, clip: Clip, model: RewardModel, progress: Progress = silent) -> Score:
         """The stored score, or a new one. An unreadable clip is tried again, since the cause may lie outside it."""

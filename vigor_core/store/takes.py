@@ -72,12 +72,14 @@ class Takes:
             raise ClipError(f"{error} The take itself is kept.") from error
         return take
 
-    def rank_by(self, model: RewardModel, progress: Progress = silent) -> None:
+    def rank_by(self, model: RewardModel, progress: Progress = silent) -> Leaderboard:
         """Score each take that this model has not scored, so that all are judged alike."""
-        for take, step in with_progress(self._takes(), progress):
+        takes = self._takes()
+        for take, step in with_progress(takes, progress):
             take.score(model, step)
         if self.folder.is_dir():
             self._write("ranked-by", model=model.name, fingerprint=model.fingerprint)
+        return self._leaderboard(takes)
 
     def choose(self, take_id: str | None) -> None:
         """Overrule the ranking, or with None go back to it."""
@@ -87,7 +89,10 @@ class Takes:
             self._write("choice", take=take_id)
 
     def leaderboard(self) -> Leaderboard:
-        ranked_by, choice, takes = self._read("ranked-by"), self._read("choice").get("take"), self._takes()
+        return self._leaderboard(self._takes())
+
+    def _leaderboard(self, takes: list[Take]) -> Leaderboard:
+        ranked_by, choice = self._read("ranked-by"), self._read("choice").get("take")
         ranking = Ranking("", **ranked_by) if ranked_by else None
         scores = {take.id: score for take in takes if ranking and (score := take.score_in(ranking))}
         takes.sort(key=lambda take: (-scores[take.id].reward if take.id in scores else 1.0, take.created))

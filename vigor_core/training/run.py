@@ -98,7 +98,7 @@ def train_lora(
     except torch.OutOfMemoryError as error:
         raise VigorError(
             "The device ran out of memory. Close other programs that use it, keep gradient checkpointing and "
-            "16-bit precision on, or generate smaller or shorter clips."
+            "16-bit precision on, or generate smaller or shorter videos."
         ) from error
 
 

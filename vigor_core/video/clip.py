@@ -12,11 +12,10 @@ import numpy as np
 
 from ..util.errors import ClipError
 from ..util.files import AnyPath
-from ..util.fingerprints import fingerprint_of
 from ..util.progress import Progress, silent
 from .buffering import BufferedSource
 from .framing import Bars, Framing, find_bars
-from .masks import compact_mask
+from .masks import masked_fingerprint
 from .paths import clip_paths, source_at
 from .sources import DEFAULT_FPS, ImageArray, Picture, Source, as_bytes, check_length
 
@@ -86,7 +85,7 @@ class Clip:
             content = self._opened().fingerprint()
         except (OSError, ClipError):  # Whatever reads it will say why.
             content = f"unreadable: {self.name}"
-        return fingerprint_of(content, None if self.mask is None else compact_mask(self.mask))
+        return masked_fingerprint(content, self.mask)
 
     def decoded_once(self) -> "Clip":
         """The same clip, for several measures in turn. It keeps its pictures in memory unless they are too many."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..util.errors import ClipError
 from ..util.files import atomic_write
+from ..util.fingerprints import fingerprint_of
 from .framing import LONG_SIDE
 from .sources import as_bytes
 
@@ -27,6 +28,11 @@ def compact_mask(mask: Any) -> np.ndarray:
     return np.stack([(cv2.resize(frame, size, interpolation=cv2.INTER_AREA) > 127) * np.uint8(255) for frame in frames])
 
 
+def masked_fingerprint(content: str, mask: Any) -> str:
+    """Of a clip, from that of its content."""
+    return content if mask is None else fingerprint_of(content, compact_mask(mask))
+
+
 def read_mask(video: Path) -> np.ndarray | None:
     try:
         with np.load(mask_file(video)) as arrays:
@@ -34,7 +40,7 @@ def read_mask(video: Path) -> np.ndarray | None:
     except FileNotFoundError:
         return None
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise ClipError(f"The mask '{mask_file(video).name}' is damaged. Delete it, or add the clip again.") from error
+        raise ClipError(f"The mask '{mask_file(video).name}' is damaged. Delete it, or add the video again.") from error
 
 
 def has_mask(video: Path, mask: np.ndarray | None) -> bool:

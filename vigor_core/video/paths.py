@@ -32,7 +32,7 @@ def source_at(path: Path) -> Source:
     if path.is_dir():
         frames = frame_files(path)
         if not frames:
-            raise ClipError("the folder holds no videos and no frames. Put clips or numbered images in it.")
+            raise ClipError("the folder holds no videos and no frames. Put videos or numbered images in it.")
         return ImageFiles(frames)
     if not path.is_file():
         raise ClipError("there is no such file or folder. Check the path.")

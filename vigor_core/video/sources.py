@@ -176,7 +176,7 @@ class ImageFiles:
             if bgr.shape != shape:
                 raise ClipError(
                     f"'{path.name}' and '{self.paths[0].name}' differ in size. "
-                    "Keep only the frames of one clip in the folder."
+                    "Keep only the frames of one video in the folder."
                 )
             yield _rgb_picture(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), index / self.fps, index / len(self.paths))
 
