@@ -17,7 +17,7 @@ from .reconstruction.sfm import reconstruct
 from .reward.epipolar import EpipolarReward
 from .reward.models import BlendedReward, FunctionReward
 from .reward.pointwise import PointwiseReward
-from .reward.protocol import RewardModel, score_clips
+from .reward.protocol import Inspection, RewardModel, score_clips
 from .reward.sampling import Sampling
 from .reward.score import Score, doubt, ranking
 from .store.candidates import CandidateStore
@@ -33,11 +33,11 @@ from .video.clip import Clip
 __version__ = VERSION
 __all__ = [
     "BlendedReward", "CandidateStore", "ClassicBackend", "Clip", "ClipSet", "CoTracker", "EpipolarReward", "Fault",
-    "FlowTracker", "FunctionReward", "PairRules", "Pairs", "PixelReward", "PointwiseReward", "RewardModel", "Sampling",
-    "Scene", "Score", "Shot", "TrainingSettings", "VggtBackend", "VigorError", "best_of_n", "build_pairs", "doubt",
-    "evaluate", "import_gb3dv", "load_cotracker", "load_lpips", "load_subject_finder", "load_vggt", "ranking",
-    "reconstruct", "reconstruct_from_depth", "rescore_store", "score_clips", "sets_at", "train_lora", "write_colmap",
-    "write_report",
+    "FlowTracker", "FunctionReward", "Inspection", "PairRules", "Pairs", "PixelReward", "PointwiseReward",
+    "RewardModel", "Sampling", "Scene", "Score", "Shot", "TrainingSettings", "VggtBackend", "VigorError", "best_of_n",
+    "build_pairs", "doubt", "evaluate", "import_gb3dv", "load_cotracker", "load_lpips", "load_subject_finder",
+    "load_vggt", "ranking", "reconstruct", "reconstruct_from_depth", "rescore_store", "score_clips", "sets_at",
+    "train_lora", "write_colmap", "write_report",
 ]  # fmt: skip
 
 
