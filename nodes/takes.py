@@ -33,12 +33,15 @@ def _panel(shot: str, board: Leaderboard) -> dict[str, Any]:
             **(headline(board.scores[take.id]) if take.id in board.scores else {}),
         }
 
+    warning = doubt(list(board.scores.values()))
+    if board.ranking and board.ranking.has_older_rules:
+        warning = "These scores are from an earlier release. They will change when the shot is next ranked."
     return {
         "shot": shot,
         "model": board.ranking and board.ranking.model,
         "choice": board.choice,
         "takes": list(map(row, board.takes)),
-        "doubt": doubt(list(board.scores.values())),
+        "doubt": warning,
     }
 
 

@@ -1,4 +1,5 @@
 // Adds VIGOR's panels to their nodes.
+import { api } from "../../scripts/api.js";
 import { app } from "../../scripts/app.js";
 import { element, nodeWithId } from "./panels/dom.js";
 import { pairsPanel } from "./panels/pairs.js";
@@ -43,11 +44,27 @@ const PANELS = {
 const SIZE = [500, 660];
 const shows = new WeakMap();
 
+// ComfyUI leaves a node's progress text in place when the run ends, where it would go on promising time left.
+function clearProgressTextAfterEachRun() {
+  const nodes = new Set();
+  api.addEventListener("progress_text", ({ detail }) => nodes.add(nodeWithId(detail.nodeId)));
+  for (const end of ["execution_success", "execution_error", "execution_interrupted"]) {
+    api.addEventListener(end, () => {
+      for (const node of nodes) {
+        const text = shows.has(node) && node.widgets.find((widget) => widget.name === "$$node-text-preview");
+        if (text) node.removeWidget(text);
+      }
+      nodes.clear();
+    });
+  }
+}
+
 app.registerExtension({
   name: "vigor.panels",
 
   init() {
     document.head.append(element("link", { rel: "stylesheet", href: new URL("vigor.css", import.meta.url) }));
+    clearProgressTextAfterEachRun();
   },
 
   nodeCreated(node) {
@@ -58,7 +75,7 @@ app.registerExtension({
     const least = create === textPanel ? 60 : 250;
     frame.style.minHeight = `${least}px`;
     node.addDOMWidget("vigor_panel", "vigor_panel", frame, { serialize: false, hideOnZoom: false, getMinHeight: () => least + 20 }).serialize = false;
-    node.setSize(node.computeSize().map((side, axis) => Math.max(side, create === textPanel ? 0 : SIZE[axis])));
+    node.setSize(node.computeSize().map((side, axis) => Math.max(side, create === textPanel && node.comfyClass !== "VigorDoctor" ? 0 : SIZE[axis])));
 
     const show = create(node, root);
     const previous = node.onExecuted;

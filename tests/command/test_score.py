@@ -76,6 +76,17 @@ def test_the_cache_is_not_used_for_an_edited_reward(clips, tmp_path, capsys):
     assert [line.get("reward") for line in lines(capsys)] == [None, 0.25, None, 0.5, 0.25]
 
 
+def test_a_reward_may_import_the_file_beside_it_and_an_edit_there_is_seen(clips, tmp_path):
+    (tmp_path / "mine.py").write_text("def reward(frames):\n    from beside import VALUE\n    return VALUE\n")
+    options = ["--json", f"--cache={tmp_path}/cache", f"--reward={tmp_path / 'mine.py'}:reward"]
+    for value in (0.5, 0.125):
+        (tmp_path / "beside.py").write_text(f"VALUE = {value}")
+        printed = subprocess.check_output(
+            [sys.executable, "-m", "vigor_core", "score", clips / "c sound.mp4", *options]
+        )
+        assert json.loads(printed)["reward"] == value
+
+
 def test_the_cache_makes_again_whatever_is_missing_damaged_or_another_clips(clips, tmp_path, capsys, monkeypatch):
     (tmp_path / "c sound.mp4").write_bytes((clips / "a warped.mp4").read_bytes())
     sound, warped, out = clips / "c sound.mp4", tmp_path / "c sound.mp4", tmp_path / "out"

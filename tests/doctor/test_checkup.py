@@ -28,7 +28,7 @@ def test_the_classic_back_end_passes_and_a_damaged_checkpoint_fails(clips, tmp_p
 
 def test_a_reward_that_ranks_wrongly_fails(clips):
     found = trials.trial(FunctionReward(lambda frames: 1 / len(frames)), clips, False, silent)
-    assert "FAILS: sound is not above slight warp" in str(found)
+    assert "FAILS: consistent is not above slight warp" in str(found)
     assert "sound is not above frozen" in found.mistakes
 
 

@@ -73,6 +73,7 @@ class Panels:
         expect(panel.locator("thead").first.locator("th")).to_have_text(["Set", "base", name])
         expect(panel.locator("tr", has_text="RPT").last).to_contain_text("100%")
         expect(panel.locator("img").first).not_to_have_js_property("naturalWidth", 0)
+        expect(page.get_by_text("% done")).to_have_count(0)
         assert "The worst videos" in page.request.get(server.url + panel.locator("a").get_attribute("href")).text()
 
     def test_saved_and_reloaded_each_gives_the_same_prompt(self, page):

@@ -135,3 +135,5 @@ def test_a_users_back_end_or_tracker_is_told_the_shapes_that_it_must_return(rend
         PointwiseReward(lambda frames: frames).score(clip)
     with pytest.raises(VigorError, match=r"must return tracks \(2, \d+, 2\), confidence"):
         PointwiseReward(tracker=lambda frames, queries: None).score(clip)
+    with pytest.raises(VigorError, match="NaN for a point that it is confident of"):
+        PointwiseReward(tracker=lambda _, at: (np.full((2, len(at), 2), np.nan), np.ones((2, len(at))))).score(clip)

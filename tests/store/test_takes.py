@@ -79,7 +79,7 @@ def test_a_shot_of_format_1_opens_whole_and_is_ranked_anew(tmp_path):
 
     takes.rank_by(PointwiseReward())
     board = takes.leaderboard()
-    assert (seeds(takes), board.best.seed, board.is_settled_without(PointwiseReward())) == ([7, 2**63], 2**63, True)
+    assert (seeds(takes), board.best.seed) == ([7, 2**63], 2**63)
     assert {score.model for score in board.scores.values()} == {PointwiseReward().name}
     assert before == {file: file.read_bytes() for file in before}
     (takes.folder / "choice.json").write_text('{"format_version": 3}')

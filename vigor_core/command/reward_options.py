@@ -2,6 +2,7 @@
 
 import argparse
 import runpy
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -133,7 +134,11 @@ def _own_reward(reference: str) -> RewardModel:
     file, _, name = reference.rpartition(":")
     if not Path(file).is_file():
         raise VigorError(f"--reward {reference} names no file. Use pointwise, epipolar, pixel or FILE.py:FUNCTION.")
-    found = runpy.run_path(file).get(name)
+    sys.path.append(str(Path(file).resolve().parent))  # So that it can import the files beside it, as a script can.
+    try:
+        found = runpy.run_path(file).get(name)
+    except (SyntaxError, ImportError) as error:
+        raise VigorError(f"'{file}' cannot be loaded: {error}. Correct that in the file.") from error
     if isinstance(found, RewardModel):
         return found
     if not callable(found):

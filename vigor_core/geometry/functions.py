@@ -80,6 +80,11 @@ class FunctionTracker(UserFunction):
         queries = np.column_stack([keys[points.frame], points.pixels]).astype(np.float32)
         shape = len(frames), len(points)
         pixels, confidence = self._checked_arrays(self.function(frames, queries), tracks=(*shape, 2), confidence=shape)
+        if not ((confidence >= 0) & (confidence <= 1)).all() or not np.isfinite(pixels[confidence > 0]).all():
+            raise VigorError(
+                f"'{self.name}' returned a confidence outside 0 to 1, or NaN for a point that it is confident of. "
+                "Give a point that it has lost a confidence of 0."
+            )
         progress(1.0)
         return Tracks(points, pixels[keys], confidence[keys])
 

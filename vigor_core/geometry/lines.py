@@ -9,7 +9,8 @@ from .survey import under_mask
 from .types import Points
 
 _SHORTEST, _MOST_LINES, _SAMPLES = 60, 14, 7
-_FEWEST_LINES = 6  # A few edges always curve: the outlines of round things, and those that cross a step in depth.
+_FEWEST_LINES = 4
+_FEWEST_CURVED = 3  # One or two always may: the outline of a round thing, or an edge that crosses a step in depth.
 
 
 def line_curvature(window: Window) -> float:
@@ -33,4 +34,5 @@ def line_curvature(window: Window) -> float:
     followed = whole.sum(axis=0) > len(whole) / 3
     if followed.sum() < _FEWEST_LINES:
         return 0.0
-    return float(np.quantile((spread * whole).max(axis=0)[followed], 0.7, method="lower"))
+    curvatures = np.sort((spread * whole).max(axis=0)[followed])
+    return float(min(np.quantile(curvatures, 0.7, method="lower"), curvatures[-_FEWEST_CURVED]))

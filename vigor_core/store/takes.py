@@ -44,8 +44,8 @@ class Leaderboard:
         return next((take for take in self.takes if take.id == self.choice), self.takes[0] if self.takes else None)
 
     def is_settled_without(self, model: RewardModel) -> bool:
-        """Whether it names a best take by scores that this model would not bring up to date."""
-        if self.ranking is None or self.best is None:
+        """Whether it names a best take by another model's scores, which this model would not bring up to date."""
+        if self.ranking is None or self.best is None or self.ranking.fingerprint == model.fingerprint:
             return False
         return self.best.id in self.scores and not self.ranking.is_succeeded_by(model)
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
+from importlib.machinery import PathFinder
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
@@ -14,6 +15,7 @@ from typing import Any
 import numpy as np
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice, PurePath, np.generic, np.dtype)
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 
 def fingerprint_of(*values: object) -> str:
@@ -105,9 +107,19 @@ def _members_of_function(function: FunctionType) -> list[Any]:
     if not installed:
         names = (each.argval for each in instructions if each.opname == "LOAD_GLOBAL")
         used |= {name: function.__globals__[name] for name in names if name in function.__globals__}
+        imported = (each.argval for each in instructions if each.opname == "IMPORT_NAME")
+        used |= {f"import {name}": _source_of(name) for name in imported}
     settings = {name: each for name, each in used.items() if name not in assigned}
     code = function.__qualname__ if installed else function.__code__
     return [code, function.__defaults__, function.__kwdefaults__, settings]
+
+
+def _source_of(module: str) -> bytes | None:
+    """Of a user's own module that a function imports when it runs. It is not imported here."""
+    package = module.partition(".")[0]
+    spec = PathFinder.find_spec(package) if package and package not in sys.stdlib_module_names else None
+    file = Path(spec.origin) if spec and spec.origin else None
+    return file.read_bytes() if file and not _LIBRARY_FOLDERS & {*file.parts} else None
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
@@ -119,4 +131,4 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
 
 def _is_installed(module: str) -> bool:
     folders = Path(getattr(sys.modules.get(module), "__file__", None) or "").parts
-    return module.partition(".")[0] in sys.stdlib_module_names or bool({"site-packages", "dist-packages"} & {*folders})
+    return module.partition(".")[0] in sys.stdlib_module_names or bool(_LIBRARY_FOLDERS & {*folders})
