@@ -54,7 +54,7 @@ def stills_among_winners(pairs):
         )
 
     prompts = [pairs.store.entries(prompt) for prompt in pairs.store.prompt_ids()]
-    least_error = [min(entries, key=lambda entry: entry.score(pairs.score)["error_px"]) for entries in prompts]
+    least_error = [min(entries, key=lambda entry: entry.score(PointwiseReward()).error_px) for entries in prompts]
     winners = [pairs.entries(pair)[0] for pair in pairs.training + pairs.held_out]
     return {"still_winners": share(winners), "still_winners_by_eq4": share(least_error)}
 
