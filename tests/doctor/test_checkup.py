@@ -29,7 +29,7 @@ def test_the_classic_back_end_passes_and_a_damaged_checkpoint_fails(clips, tmp_p
 def test_a_reward_that_ranks_wrongly_fails(clips):
     found = trials.trial(FunctionReward(lambda frames: 1 / len(frames)), clips, False, silent)
     assert "FAILS: consistent is not above slight warp" in str(found)
-    assert "sound is not above frozen" in found.mistakes
+    assert "consistent is not above frozen" in found.mistakes
 
 
 def test_each_checkpoint_is_tried_with_both_presets(tmp_path, monkeypatch):

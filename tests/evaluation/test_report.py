@@ -158,7 +158,7 @@ def test_a_sweep_is_plotted_against_budget_and_time(sets, folder):
     plots = list(map(ElementTree.fromstring, report_plots(evaluate(rows, ["rpt"], folder=folder))))
     assert [[text.text for text in plot[:2]] for plot in plots[2:4]] == [
         ["RPT ↓", "budget"],
-        ["RPT ↓", "seconds a clip"],
+        ["RPT ↓", "seconds a video"],
     ]
     lines = [line.get("points").split() for line in plots[2].iterfind("{*}polyline")]
     assert [len(line) for line in lines] == [3, 2]
