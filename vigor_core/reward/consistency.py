@@ -66,7 +66,7 @@ def falling(value: float, half: float, steepness: float = 1.3) -> float:
 
 def measure_consistency(window: Window, evidence: Evidence, speed: np.ndarray) -> Consistency:
     """`speed` (I,) is how far the picture moves in each interval."""
-    intervals, area = max(int(evidence.usable.sum()), 1), _area(evidence)
+    intervals, area = evidence.intervals, _area(evidence)
     motion = picture_motion(evidence.survey, evidence.weights, window.frames[0].stretch)
     relief = whitened(evidence.survey.whitening, motion.actual - motion.planar)
     # A melt that passes for depth shows as deep relief, so only then are the straight edges followed.
@@ -122,4 +122,4 @@ def _area(evidence: Evidence) -> float:
     columns, rows = (max(round(side / _AREA_CELL), 1) for side in evidence.survey.size)
     interval, corner = np.nonzero(evidence.carried & evidence.on_set)
     x, y = (evidence.places[interval, corner] / evidence.survey.size * (columns, rows)).astype(int).T
-    return len(np.unique((interval * rows + y) * columns + x)) / (max(int(evidence.usable.sum()), 1) * rows * columns)
+    return len(np.unique((interval * rows + y) * columns + x)) / (evidence.intervals * rows * columns)

@@ -27,6 +27,11 @@ class Evidence:
     usable: np.ndarray
     """(I,) false for an interval with noise in it, which says nothing of the set."""
 
+    @property
+    def intervals(self) -> int:
+        """How many are usable, and at least 1: what sums over the window are divided by."""
+        return max(int(self.usable.sum()), 1)
+
     @cached_property
     def carried(self) -> np.ndarray:
         """Seen at both ends."""

@@ -48,7 +48,7 @@ class Findings:
 
 
 def judge(window: Window, survey: Survey) -> tuple[Findings, Evidence]:
-    frames, speed, starts = window.frames, window.steps.speed.copy(), window.keys[:-1]
+    frames, speed, starts = window.frames, window.steps.speed, window.keys[:-1]
     events = [_between(gap.kind, gap.before, gap.after) for gap in window.gaps]
     noise = np.zeros(len(speed), bool)
     for found in find_discontinuities(frames, window.steps):

@@ -115,12 +115,11 @@ def measure_liveliness(window: Window, evidence: Evidence, frozen: float) -> Liv
         evidence.survey, weights, _departure(evidence, motion.actual - motion.planar, weights) > _SOME_DEPTH
     )
     calm = window.steps.net_shift(window.keys[:-1]) < _TOO_FAST
-    intervals = max(int(evidence.usable.sum()), 1)
     return Liveliness(
         travel=0.0 if evidence.survey.locked else reach,
         parallax=min(_departure(evidence, motion.actual - motion.flat, weights), reach),
-        detail=_detail(evidence) / intervals,
-        subject_motion=min(_subject_corners(evidence, calm) / (CELLS * intervals), 1.0),
+        detail=_detail(evidence) / evidence.intervals,
+        subject_motion=min(_subject_corners(evidence, calm) / (CELLS * evidence.intervals), 1.0),
         activity=min(float(np.median((evidence.moving | evidence.lost_in_patches).sum(axis=1))) / CELLS, 1.0),
         loss=float(evidence.background_loss.mean()),
         unseen=float((evidence.carried.sum(axis=1) < 12).mean() * (window.frames[0].index != window.frames[-1].index)),

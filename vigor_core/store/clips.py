@@ -22,6 +22,10 @@ class StoredClip:
     scores: ScoreStore
 
     @property
+    def id(self) -> str:
+        return self.video.stem
+
+    @property
     def clip(self) -> Clip:
         return Clip(self.video, self.video.name, read_mask(self.video))
 
@@ -36,7 +40,7 @@ class StoredClip:
         if not has_mask(self.video, mask):
             if mask is not None:
                 deque(Clip(self.video, self.video.name, mask).frames(), 0)
-            for attached in self.video.parent.glob(f"{self.video.stem}.score-*.json"):  # They know of no mask.
+            for attached in self.video.parent.glob(f"{self.id}.score-*.json"):  # They know of no mask.
                 attached.unlink(missing_ok=True)
             write_mask(self.video, mask)
             vars(self).pop("fingerprint", None)

@@ -84,10 +84,6 @@ class Entry(StoredClip):
         )
 
     @property
-    def id(self) -> str:
-        return self.video.stem
-
-    @property
     def prompt_id(self) -> str:
         return self.video.parent.name
 

@@ -21,10 +21,6 @@ class Take(StoredClip):
     seed: int | None
     created: float
 
-    @property
-    def id(self) -> str:
-        return self.video.stem
-
     def _attached_score(self, ranking: Ranking) -> Score | None:
         return attached_score((FORMAT.read(self.video.with_suffix(".json")) or {}).get("score"), ranking)
 

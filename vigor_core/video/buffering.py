@@ -37,5 +37,7 @@ class BufferedSource:
             raise
         if picture is not None:
             self._bytes += sum(plane.buffer_size for plane in picture.image.planes)
-            self._held = [*self._held, picture] if self._bytes <= _MOST_BYTES else []
+            self._held.append(picture)
+            if self._bytes > _MOST_BYTES:
+                self._held = []
         return picture
