@@ -2,6 +2,7 @@ import errno
 import json
 import math
 import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -206,6 +207,21 @@ def test_two_processes_match_one(model, pairs, unbroken, tmp_path):
     assert (tmp_path / ".lock-1").exists()
     assert_same(Path(lines[-1]), unbroken, ROUNDING)
     assert history(tmp_path)[-1] == pytest.approx(history(unbroken.parent)[-1], abs=1e-3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_no_thread_of_the_process_group_is_left_to_abort_the_exit(tmp_path):
+    (tmp_path / "job.py").write_text(
+        "import pathlib, torch\n"
+        "from vigor_core.util.processes import Processes\n"
+        "with Processes.launched('cpu') as processes:\n"
+        "    import torch.distributed.nn\n"
+        "    processes.all_reduce(torch.ones(1))\n"
+        "print(*(name.read_text() for name in pathlib.Path('/proc/self/task').glob('*/comm')))\n"
+    )
+    threads = " ".join(launch_two(program=[tmp_path / "job.py"]))
+    assert "python" in threads
+    assert "gloo" not in threads
 
 
 def test_unfit_pairs_and_settings_are_refused_before_any_work(model, pairs, tmp_path, capsys):

@@ -23,6 +23,10 @@ class Processes:
             yield cls()
             return
         import torch
+
+        # Imported any later, as diffusers does, it keeps the process group alive in its default arguments. The group's
+        # threads then outlive the interpreter, and can abort the process after its work is done.
+        import torch.distributed.nn
         from accelerate import PartialState
 
         # One process may have hours of clips left when another is done.
