@@ -27,7 +27,7 @@ lint: setup
 	touch $@
 
 .venv/.tests: .venv/.library tests/support/set_up.py
-	$(BIN)/python -m pip install --quiet --editable ".[dev,models,lpips,train,splats]"
+	$(BIN)/python -m pip install --quiet --editable ".[dev,models,lpips,markers,train,splats]"
 	$(BIN)/python tests/support/set_up.py
 	touch $@
 

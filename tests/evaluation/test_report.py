@@ -16,8 +16,8 @@ from vigor_core.evaluation.sets import best_of_n, prompt_in
 from vigor_core.evaluation.statistics import mean_estimate, win_rate
 from vigor_core.store.entries import Origin
 from vigor_core.store.rankings import Ranking
+from vigor_core.video.containers import VideoFile
 from vigor_core.video.encode import write_video
-from vigor_core.video.sources import VideoFile
 
 HOSTILE = "=1+1 <img src=x onerror=alert(1)> 🎬"
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from vigor_core import Clip, PointwiseReward, VigorError
 from vigor_core.video.encode import write_video
-from vigor_core.video.paths import clip_paths
+from vigor_core.video.paths import list_clips
 from vigor_core.video.sources import MAX_FRAMES
 
 
@@ -80,7 +80,7 @@ def clean(render, score):
 def test_a_users_file_scores_as_the_clean_one(name, clean, tmp_path):
     frames, expected = clean
     FORMS[name](tmp_path / name, frames)
-    (path,) = clip_paths(tmp_path)
+    (path,) = list_clips(tmp_path).clips
     read = np.stack([frame.rgb for frame in Clip.open(path).frames()])
     assert read.shape == frames.shape
     assert np.abs(read.astype(int) - frames).mean() < 4
@@ -157,4 +157,4 @@ def test_videos_in_a_folder_come_in_natural_order_without_their_thumbnails(clean
     encode(tmp_path / "take 10.mp4", clean[0][:2])
     shutil.copy(tmp_path / "take 10.mp4", tmp_path / "Take 2.MP4")
     Image.fromarray(clean[0][0]).save(tmp_path / "take 10.webp")
-    assert [path.name for path in clip_paths(tmp_path)] == ["Take 2.MP4", "take 10.mp4"]
+    assert [path.name for path in list_clips(tmp_path).clips] == ["Take 2.MP4", "take 10.mp4"]

@@ -12,6 +12,7 @@ from ..util.errors import VigorError
 from ..util.files import file_name_for
 from ..util.progress import Progress
 from ..video.clip import Clip
+from ..video.names import without_suffix
 
 
 def folder(text: str) -> Path:
@@ -66,7 +67,7 @@ def output_stems(clips: list[Clip]) -> dict[str, str]:
     stems: dict[str, str] = {}
     used: Counter[str] = Counter()
     for name in dict.fromkeys(clip.name for clip in clips):
-        stem = file_name_for(Path(name).resolve().stem)
+        stem = file_name_for(without_suffix(Path(name).resolve().name))
         used[stem.casefold()] += 1
         stems[name] = stem if used[stem.casefold()] == 1 else f"{stem}.{used[stem.casefold()]}"
     return stems

@@ -76,8 +76,8 @@ def _sets(options: argparse.Namespace) -> list[ClipSet]:
     for path in options.paths if options.output else ():
         if not Path(path).exists():  # A slip must not replace a good report.
             raise VigorError(f"There is no '{path}'. Check the path.")
-    named = [set_of_files(name, paths) for name, *paths in options.set]
-    return [*(each for path in options.paths for each in sets_at(path)), *named]
+    named = [set_of_files(name, paths, say) for name, *paths in options.set]
+    return [*(each for path in options.paths for each in sets_at(path, say)), *named]
 
 
 def _export(clip: Clip, name: Path, options: argparse.Namespace, backend: Backend | None) -> None:

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from ..curation.selection import Selection
+from ..drawing.fault_video import write_overlay_video
 from ..drawing.sheets import KINDS, sheets
 from ..reward.export import point_error_file
 from ..reward.protocol import RewardModel
@@ -17,34 +19,39 @@ from ..store.scores import ScoreStore
 from ..util.errors import ClipError, VigorError
 from ..util.files import atomic_write, file_hash, short_hash
 from ..util.processes import Processes
-from ..util.progress import Progress
+from ..util.progress import Progress, sub_progress
 from ..util.threads import map_in_threads
-from ..video.clip import Clip, clips_at
+from ..video.clip import Clip
 from .console import folder, output_stems, printable, say
+from .curating import add_curating_options, check_outputs, chosen_clips, hand_on, selection_of
 from .reward_options import add_reward_options, reward_model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="+", metavar="PATH", help="a video, an animated WebP or GIF, a folder of frames or of videos")
+    add("paths", nargs="+", metavar="PATH", help="a video, an animated WebP or GIF, a folder of frames, or a tree")
     add("--json", action="store_true", help="print one JSON object for each video, in the order given")
     add(
         "--pictures", type=folder, metavar="FOLDER", help="write pictures of each video's set, heatmaps and errors here"
     )
+    add(
+        "--overlays", type=folder, metavar="FOLDER", help="write each video here with its faults drawn on, and a legend"
+    )
     add("--points", type=folder, metavar="FOLDER", help="write each point's error here, as one CSV file for each video")
     add("--mask", type=Path, metavar="IMAGE", help="white marks what to leave out, such as sky")
     add("--cache", type=folder, metavar="FOLDER", help="keep each score here, so that a second run resumes")
+    add_curating_options(parser)
     add_reward_options(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace, processes: Processes) -> int:
-    mask = None if options.mask is None else np.asarray(Image.open(options.mask).convert("L"))
-    clips = [clip for path in options.paths for clip in clips_at(path, mask)]
-    model = reward_model(options)
-    if (options.points or options.pictures) and not model.follows_points:
-        raise VigorError("--points and --pictures need --reward pointwise, since the others follow no points.")
-    for output in filter(None, (options.pictures, options.points)):
+    check_outputs(options)
+    selection, mask, model = selection_of(options), _read_mask(options.mask), reward_model(options)
+    if (options.points or options.pictures or options.overlays) and not model.follows_points:
+        raise VigorError("--points, --pictures and --overlays need --reward pointwise. The others follow no points.")
+    clips = chosen_clips(options, mask)
+    for output in filter(None, (options.pictures, options.points, options.overlays)):
         output.mkdir(parents=True, exist_ok=True)
     stems, store = output_stems(clips), ScoreStore(options.cache)
 
@@ -52,6 +59,8 @@ def run(options: argparse.Namespace, processes: Processes) -> int:
         files = {kind: options.pictures / f"{stems[clip.name]}.{kind}.jpg" for kind in KINDS if options.pictures}
         if options.points:
             files["points"] = options.points / f"{stems[clip.name]}.points.csv"
+        if options.overlays:
+            files["overlay"] = options.overlays / f"{stems[clip.name]}.overlay.mp4"
         if not files:
             return store.score(clip, model, progress)
         try:
@@ -59,20 +68,33 @@ def run(options: argparse.Namespace, processes: Processes) -> int:
         except ClipError as error:
             return Score.unreadable(model.name, error)
 
+    def as_json(clip: Clip, score: Score) -> str:
+        return json.dumps(_record(clip, score, selection))
+
     own, scores = processes.shard(clips), []
     for clip, score in zip(own, map_in_threads(work, own, model.threads), strict=True):
+        selection.objection(score)  # A reward that cannot be selected by is refused at the first clip.
         scores.append(score)
         say(f"[{len(scores)}/{len(own)}] {printable(score.message or clip.name)}")
         if options.json and processes.size == 1:
-            print(json.dumps(_record(clip, score)), flush=True)
+            print(as_json(clip, score), flush=True)
     scores = processes.gather(scores)
-    if processes.is_main_process and options.json and doubt(scores):
-        say(doubt(scores))
-    if processes.is_main_process and not options.json:
-        print(_table(clips, scores))
-    elif processes.is_main_process and processes.size > 1:
-        print("\n".join(map(json.dumps, map(_record, clips, scores))))
+    if processes.is_main_process:
+        if not options.json:
+            print(_table(clips, scores, selection), flush=True)
+        elif processes.size > 1:
+            print("\n".join(map(as_json, clips, scores)))
+        if options.json and doubt(scores):
+            say(doubt(scores))
+        hand_on(options, clips, scores)
     return int(any(score.status == "unreadable" for score in scores))
+
+
+def _read_mask(path: Path | None) -> np.ndarray | None:
+    try:
+        return None if path is None else np.asarray(Image.open(path).convert("L"))
+    except OSError as error:
+        raise VigorError(f"The mask '{path}' cannot be read as an image. Name a PNG or JPEG file.") from error
 
 
 def _score_with_files(
@@ -93,18 +115,25 @@ def _score_with_files(
     if files.keys() >= set(KINDS) and found.worst and found.evidence:
         for kind, data in sheets(found.worst, found.evidence, columns=5, captions=True).items():
             atomic_write(files[kind], data)
-    store.write(content, fingerprint, found.score.as_dict())
+    if "overlay" in files:
+        write_overlay_video(files["overlay"], clip, found.score, found.marks, sub_progress(progress, 1, 1))
+    store.keep(content, fingerprint, found)
     store.write(content, files_fingerprint, contents())
     return found.score
 
 
-def _record(clip: Clip, score: Score) -> dict[str, Any]:
+def _record(clip: Clip, score: Score, selection: Selection) -> dict[str, Any]:
+    record: dict[str, Any] = {"clip": clip.name}
+    if clip.part_of or clip.caption is not None:  # Then its name is no path.
+        record |= {"file": str(clip.path), "first_frame": clip.first_frame}
+    if selection != Selection():
+        record["selected"] = not selection.objection(score)
     if score.status == "unreadable":
-        return {"clip": clip.name, "status": "unreadable", "reward": None, "error_px": None, "message": score.message}
-    return {"clip": clip.name, **{key: value for key, value in score.as_dict().items() if key != "message"}}
+        return {**record, "status": "unreadable", "reward": None, "error_px": None, "message": score.message}
+    return {**record, **{key: value for key, value in score.as_dict().items() if key != "message"}}
 
 
-def _table(clips: list[Clip], scores: list[Score]) -> str:
+def _table(clips: list[Clip], scores: list[Score], selection: Selection) -> str:
     def figure(value: float | None, digits: int) -> str:
         return "-" if value is None else f"{value:.{digits}f}"
 
@@ -115,6 +144,11 @@ def _table(clips: list[Clip], scores: list[Score]) -> str:
         figures = f"{figure(reward, 3):>6}  {figure(score.consistency, 2):>11}"
         figures += f"  {figure(score.error_px, 2):>8}"
         lines.append(f"{place:>4}  {score.full_label:<17}  {figures}  {printable(clips[index].name)}")
-        notes = score.message or score.reason, score.moves and f"Camera: {', '.join(score.moves)}."
+        objection = selection != Selection() and selection.objection(score)
+        notes = (
+            score.message or score.reason,
+            score.moves and f"Camera: {', '.join(score.moves)}.",
+            objection and f"Left out: {objection}.",
+        )
         lines += [f"{'':6}{printable(note)}" for note in notes if note]
     return "\n".join(filter(None, [*lines, doubt(scores), f"Reward model: {scores[0].model}"]))

@@ -1,11 +1,10 @@
 """A report's tables, as text cells and as CSV."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ..evaluation.metrics import Column
 from ..evaluation.report import Cell, Report
+from ..util.spreadsheets import csv_bytes
 
 Table = list[list[str]]
 """The first row holds the headings."""
@@ -69,19 +68,9 @@ def summary_csv(report: Report) -> bytes:
             )
             counts = len(row.clips) - cell.left_out, cell.left_out
             rows.append([row.set.name, key, *mean, *counts, *wins, cell.wins and cell.wins.samples])
-    return _csv(rows)
+    return csv_bytes(rows)
 
 
 def clips_csv(report: Report) -> bytes:
     names = ["set", "clip", "status", "message", *(column.key for column in report.columns)]
-    return _csv([names, *([record[name] for name in names] for record in report.records())])
-
-
-def _csv(rows: Iterable[Sequence[object]]) -> bytes:
-    """A spreadsheet would run text that looks like a formula, and needs the byte order mark to read UTF-8."""
-
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
-    csv.writer(text := io.StringIO()).writerows(map(inert, row) for row in rows)
-    return text.getvalue().encode("utf-8-sig", "replace")
+    return csv_bytes([names, *([record[name] for name in names] for record in report.records())])

@@ -1,6 +1,7 @@
 """Sets of clips: the rows of a report."""
 
 import re
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +12,8 @@ from ..store.candidates import CandidateStore
 from ..store.entries import Entry, Origin, Prompt, entry_id
 from ..store.rankings import Ranking
 from ..util.files import AnyPath
-from ..video.clip import Clip, clips_at
-from ..video.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from ..video.clip import Clip, Tell, clips_at
+from ..video.names import without_suffix
 
 
 @dataclass(frozen=True)
@@ -35,24 +36,23 @@ class ClipSet:
     """Sets of one series are plotted against their budgets."""
 
 
-def set_of_files(name: str, paths: Iterable[AnyPath]) -> ClipSet:
+def set_of_files(name: str, paths: Iterable[AnyPath], tell: Tell = warnings.warn) -> ClipSet:
     """Clips, and folders of clips. A file's name stands for its prompt."""
-    clips = (clip for path in paths for clip in clips_at(path))
+    clips = (clip for path in paths for clip in clips_at(path, tell=tell))
     return ClipSet(name, tuple(Item(clip, prompt_in(clip.name, name)) for clip in clips))
 
 
 def prompt_in(file: str, set_name: str) -> str:
     """The file's name less its type and the set's name, so that 07_base.mp4 and 07_lora.webm meet."""
-    path = Path(file)
-    stem = (path.stem if path.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES else path.name).casefold()
+    stem = without_suffix(Path(file).name).casefold()
     return re.sub(rf"(?<![^\W_]){re.escape(set_name.casefold())}(?![^\W_])", "", stem).strip("_-. ") or stem
 
 
-def sets_at(path: AnyPath) -> list[ClipSet]:
+def sets_at(path: AnyPath, tell: Tell = warnings.warn) -> list[ClipSet]:
     """A clip, a folder of clips, or a candidate store, which gives one set for each thing that filled it."""
     if Path(path).is_dir() and (store := CandidateStore(Path(path))).exists:
         return sets_of_store(store)
-    return [set_of_files(Path(path).resolve().name, [path])]
+    return [set_of_files(Path(path).resolve().name, [path], tell)]
 
 
 def _item(entry: Entry, prompt: Prompt) -> Item:

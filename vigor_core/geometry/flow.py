@@ -1,4 +1,4 @@
-"""The optical-flow tracker: pyramidal Lucas-Kanade, chained through the frames between the key frames."""
+"""The optical-flow tracker: pyramidal Lucas-Kanade, from each key frame to the next."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -44,38 +44,40 @@ def follow(window: Window, points: Points, progress: Progress = silent) -> Track
         onward = points.frame <= start if end > start else points.frame >= start
         pixels[end, onward] = pixels[start, onward]
         alive = np.flatnonzero(found[start] & onward)
-        velocity = np.zeros((len(alive), 2), np.float32)
-        for before, after in pairwise(window.route(start, end, _MOST_HOPS)):
-            if not alive.size:
-                break
-            here = pixels[end, alive]
-            there, good = _hop(window, before, after, here, velocity)
-            alive, velocity = alive[good], (there - here)[good]
-            pixels[end, alive] = there[good]
+        if alive.size:
+            pixels[end, alive], good = _cross(window, start, end, pixels[start, alive])
+            alive = alive[good]
         found[end, alive] = True
         progress((done + 1) / len(intervals))
     return Tracks(points, pixels, found.astype(np.float32))
 
 
-def _hop(window: Window, start: int, end: int, here: np.ndarray, velocity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Follow points from one frame to another. Where the leap is too far for many, they go frame by frame."""
-    there, good = _step(window.frames[start].gray, window.frames[end].gray, here, here + velocity)
-    missed = np.flatnonzero(~good & inside(here + velocity, window.size))
-    if abs(end - start) > 1 and len(missed) > _TOO_MANY_MISSED * len(here):
-        moved, pace = here[missed], velocity[missed] / abs(end - start)
-        onward = 1 if end > start else -1
-        for position in range(start, end, onward):
-            reached, kept = _step(
-                window.frames[position].gray, window.frames[position + onward].gray, moved, moved + pace
-            )
-            missed, moved, pace = missed[kept], reached[kept], (reached - moved)[kept]
+def _cross(window: Window, start: int, end: int, here: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Follow points from one key frame to the next, in one leap from where the coarse flow puts them.
+
+    If that loses many, those go through the frames between.
+    """
+    first, last = window.keys[start], window.keys[end]
+    guess = window.steps.carry(here, first, last)
+    there, good = _step(window, first, last, here, guess, levels=1)
+    missed = np.flatnonzero(~good & inside(guess, window.size))
+    if len(missed) > _TOO_MANY_MISSED * len(here):
+        moved = here[missed]
+        for before, after in pairwise(window.route(start, end, _MOST_HOPS)):
+            moved, kept = _step(window, before, after, moved, window.steps.carry(moved, before, after), levels=2)
+            missed, moved = missed[kept], moved[kept]
             if not missed.size:
                 break
         there[missed], good[missed] = moved, True
-    return there, good & inside(there, window.size)
+    return np.where(good[:, None], there, here), good
 
 
-def _step(before: np.ndarray, after: np.ndarray, here: np.ndarray, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    there, went, _ = cv2.calcOpticalFlowPyrLK(before, after, here, guess, maxLevel=3, **_LUCAS_KANADE)
+def _step(
+    window: Window, start: int, end: int, here: np.ndarray, guess: np.ndarray, levels: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where the points are in the other frame, and whether the way back leads to where they came from."""
+    before, after = window.frames[start].gray, window.frames[end].gray
+    there, went, _ = cv2.calcOpticalFlowPyrLK(before, after, here, guess.copy(), maxLevel=levels, **_LUCAS_KANADE)
     back, came, _ = cv2.calcOpticalFlowPyrLK(after, before, there, here.copy(), maxLevel=0, **_LUCAS_KANADE)
-    return there, np.logical_and(went, came).ravel() & (np.linalg.norm(back - here, axis=1) < _ROUND_TRIP)
+    returned = np.logical_and(went, came).ravel() & (np.linalg.norm(back - here, axis=1) < _ROUND_TRIP)
+    return there, returned & inside(there, window.size)

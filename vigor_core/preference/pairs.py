@@ -7,17 +7,16 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ..reward.pointwise import PointwiseReward
 from ..reward.score import Score
 from ..store.candidates import CandidateStore
 from ..store.entries import Entry, Prompt
-from ..store.filling import rescore_store
 from ..store.rankings import Ranking
 from ..util.errors import VigorError
 from ..util.files import AnyPath, file_name_for, short_hash
 from ..util.progress import Progress, silent, with_progress
 from ..util.records import Format
 from .split import held_out_texts
+from .winners import chosen_ranking, may_win
 
 FORMAT = Format(1)
 _Scored = tuple[Entry, Score]
@@ -119,7 +118,7 @@ def build_pairs(
     store: CandidateStore, score: str = "", rules: PairRules = PairRules(), progress: Progress = silent
 ) -> Pairs:
     """Choose, split and save. `score` may be left out if the store has only one."""
-    prompt_ids, ranking = store.prompt_ids(), _chosen_ranking(store, score.strip(), progress)
+    prompt_ids, ranking = store.prompt_ids(), chosen_ranking(store, score.strip(), progress)
     pairs, texts, unlike = {}, {}, 0
     dropped: Counter[str] = Counter()
     for prompt_id, step in with_progress(prompt_ids, progress):
@@ -137,25 +136,6 @@ def build_pairs(
     built = Pairs(store, ranking.name, rules, training, held_out, held_prompts, dict(dropped.most_common()), unlike)
     built.save()
     return built
-
-
-def _chosen_ranking(store: CandidateStore, name: str, progress: Progress) -> Ranking:
-    """One from older rules is made again, if it is the default model's. Without videos it has to do."""
-    rankings = store.rankings_in_use()
-    name = name or (next(iter(rankings)) if len(rankings) == 1 else "")
-    if name not in store.rankings():
-        cause = f"There is no score '{name}'." if name else "Name the score to pair by, in score or --score."
-        raise VigorError(f"{cause} This store has: {', '.join(rankings) or 'none, so score it first'}.")
-    ranking = store.rankings()[name]
-    if not ranking.has_older_rules or not any(entry.video.exists() for entry in store):
-        return ranking
-    if not ranking.is_succeeded_by(PointwiseReward()):
-        raise VigorError(
-            f"The score '{name}' is from an earlier release, whose rules rank differently. Make it again with "
-            f"Rescore Store or --rescore, and the same reward model ({ranking.model})."
-        )
-    name, _ = rescore_store(store, PointwiseReward(), name, lambda _: progress(0.0))
-    return store.rankings()[name]
 
 
 def _rivals(entries: list[Entry], ranking: Ranking) -> tuple[list[_Scored], int]:
@@ -196,7 +176,7 @@ def _rivals(entries: list[Entry], ranking: Ranking) -> tuple[list[_Scored], int]
 
 
 def _choose(ranked: list[_Scored], rules: PairRules, progress: Progress) -> Pair:
-    fit = next((item for item in ranked if _may_win(*item, progress)), None)
+    fit = next((item for item in ranked if may_win(*item, progress)), None)
     if fit is None:
         raise _NoPair("every video is a still picture, broken, or of unknown consistency")
     (winner, best), (loser, worst) = fit, ranked[-1]
@@ -207,12 +187,3 @@ def _choose(ranked: list[_Scored], rules: PairRules, progress: Progress) -> Pair
     if best.reward - worst.reward < rules.min_gap:
         raise _NoPair(f"the gap is below {rules.min_gap:g}")
     return Pair(winner.prompt_id, winner.id, loser.id, best.reward, worst.reward)
-
-
-def _may_win(entry: Entry, score: Score, progress: Progress) -> bool:
-    """A reward without a verdict cannot tell a still picture, so the classic back end is asked about that."""
-    if score.verdict:
-        return not score.still and score.consistency is not None and score.verdict != "broken"
-    if not entry.video.exists():
-        return score.status != "static"
-    return not entry.score(PointwiseReward(), lambda _: progress(0.0)).still

@@ -32,11 +32,17 @@ def joined(breaks: Iterable[Break]) -> tuple[Break, ...]:
     return tuple(sorted(kept, key=lambda found: found.start_frame))
 
 
+def stretches_between(breaks: Iterable[Break], first: int, last: int) -> list[range]:
+    """The runs of two frames or more that these breaks, in order of time, leave between two frames."""
+    stretches = []
+    for end, resume in [*((found.start_frame, found.end_frame) for found in breaks), (last, last + 1)]:
+        stretches.append(range(first, end + 1))
+        first = max(first, resume)
+    return [stretch for stretch in stretches if len(stretch) > 1]
+
+
 def longest_stable_stretch(score: Score, frames: int) -> range:
     """The longest run of a clip's frames between its breaks. It is empty if no two frames in a row are stable."""
-    start, last = score.span or (0, frames - 1)
-    best = range(0)
-    for end, resume in [*((found.start_frame, found.end_frame) for found in score.breaks), (last, last + 1)]:
-        best = max(best, range(start, end + 1), key=len)
-        start = max(start, resume)
-    return best if len(best) > 1 and score.status != "unscorable" else range(0)
+    if score.status == "unscorable":
+        return range(0)
+    return max(stretches_between(score.breaks, *(score.span or (0, frames - 1))), key=len, default=range(0))

@@ -99,6 +99,14 @@ class Evidence:
         return found
 
     @cached_property
+    def local_slip(self) -> np.ndarray:
+        """The median slip around each sure corner. One that the tracker alone has misplaced does not show in it."""
+        slip = self.slip.copy()
+        for interval, kept, _, neighbours in self._neighbourhoods:
+            slip[interval, kept] = np.median(self.slip[interval, neighbours], axis=1)
+        return slip
+
+    @cached_property
     def roughness(self) -> np.ndarray:
         """Pixels by which it moved otherwise than its neighbours. A bend is smooth; a limb or an outline is not."""
         shifts, roughness = np.diff(self.survey.tracks.pixels, axis=0), np.zeros(self.carried.shape)

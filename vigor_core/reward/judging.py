@@ -1,6 +1,6 @@
 """Everything that is found in one window. It rests on the survey, whichever back end ranks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -8,18 +8,18 @@ import numpy as np
 
 from ..geometry.survey import Survey
 from ..video.clip import Frame
-from ..video.cuts import find_discontinuities, held_frames, stops_dead
+from ..video.cuts import held_frames, stops_dead
 from ..video.sources import DEFAULT_FPS
 from ..video.windows import Window
-from .consistency import BENDING, Consistency, measure_consistency
+from .consistency import measure_consistency
+from .edits import between, find_edits
 from .evidence import Evidence
+from .faults import DISSOLVING, as_breaks, interval_faults
 from .liveliness import Liveliness, measure_liveliness
-from .score import BROKEN, CONSISTENT, Break, BreakKind
+from .marks import Marks, mark_window
+from .score import BROKEN, CONSISTENT, Break
 
 Obstacle = Literal["blank", "mask", "subject", "untrackable"]
-
-# The shares from which a fault is named as a break, with its time and place.
-_SLIDING, _CHANGING, _DISSOLVING = 0.18, 0.15, 0.25
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Findings:
 
     first_frame: int
     last_frame: int
+    end: int
+    """The number after the window's last frame, blank ones included."""
     shortened: bool
     """Whether blank or fading frames were left out before the first or after the last."""
     consistency: float
@@ -39,8 +41,11 @@ class Findings:
     area: float
     losses: tuple[float, ...]
     """In each interval, the share of its corners that the set loses."""
+    faults: tuple[float, ...]
+    """In each interval, the size of what is most wrong. It is a break from 1 on."""
     liveliness: Liveliness
     breaks: tuple[Break, ...]
+    marks: Marks
 
     @property
     def frames(self) -> int:
@@ -48,25 +53,17 @@ class Findings:
 
 
 def judge(window: Window, survey: Survey) -> tuple[Findings, Evidence]:
-    frames, speed, starts = window.frames, window.steps.speed, window.keys[:-1]
-    events = [_between(gap.kind, gap.before, gap.after) for gap in window.gaps]
-    noise = np.zeros(len(speed), bool)
-    for found in find_discontinuities(frames, window.steps):
-        before, after = frames[found.steps.start], frames[found.steps.stop]
-        speed[found.steps], noise[found.steps] = 0, found.kind == "noise"
-        if found.kind == "noise" or not any(
-            gap.kind == "fade" and gap.before.index == before.index for gap in window.gaps
-        ):
-            events.append(_between(found.kind, before, after))
-
-    evidence = Evidence(survey, ~np.logical_or.reduceat(noise, starts))
+    frames, starts, edits = window.frames, window.keys[:-1], find_edits(window)
+    events, speed = edits.breaks, window.steps.speed * ~edits.broken
+    evidence = Evidence(survey, ~np.logical_or.reduceat(edits.noise, starts))
     measured = measure_consistency(window, evidence, np.add.reduceat(speed, starts))
-    dissolves = bool(measured.dissolving.sum() > _DISSOLVING)
+    dissolves = bool(measured.dissolving.sum() > DISSOLVING)
     # Only an accusation needs the subject ruled out: nothing that moves by itself makes a set look rigid.
     known = dissolves or (measured.measurable and (measured.value >= CONSISTENT or not measured.may_be_a_subject))
-    faults = list(_faults(window, evidence, measured, dissolves)) if known and measured.value < CONSISTENT else []
+    in_intervals = interval_faults(evidence, measured)
+    faults = as_breaks(in_intervals, window, evidence) if known and measured.value < CONSISTENT else []
     if known and measured.value < BROKEN and not faults and not events:
-        faults = [_between("bends", frames[0], frames[-1])]
+        faults = [between("bends", frames[0], frames[-1])]
     faults = [fault for fault in faults if not any(fault.overlaps(event) for event in events if event.kind != "flash")]
 
     held = held_frames(frames)
@@ -81,6 +78,7 @@ def judge(window: Window, survey: Survey) -> tuple[Findings, Evidence]:
     findings = Findings(
         first_frame=first,
         last_frame=last,
+        end=window.end,
         shortened=window.shortened,
         consistency=measured.value,
         wholeness=measured.wholeness,
@@ -88,8 +86,10 @@ def judge(window: Window, survey: Survey) -> tuple[Findings, Evidence]:
         obstacle=obstacle,
         area=measured.area,
         losses=tuple(evidence.background_loss.tolist()),
+        faults=tuple(fault.size * known for fault in in_intervals),
         liveliness=liveliness,
         breaks=(*events, *faults, *freezes),
+        marks=mark_window(window, evidence, in_intervals, faults),
     )
     return findings, evidence
 
@@ -102,40 +102,9 @@ def _obstacle(window: Window, survey: Survey, known: bool, may_be_a_subject: boo
     return "mask" if survey.masked.mean() > 0.5 else "subject" if may_be_a_subject else "untrackable"
 
 
-def _between(kind: BreakKind, before: Frame, after: Frame) -> Break:
-    """From the last showing of one frame to the first of another."""
-    start_frame = before.index + (before.shown - 1) * (after is not before)
-    start = before.time + (after.time - before.time) * (start_frame - before.index) / max(after.index - before.index, 1)
-    return Break(kind, start_frame, after.index, start, after.time)
-
-
 def _freeze(frame: Frame, frames: Sequence[Frame]) -> Break:
     span = frames[-1].index - frames[0].index
     period = (frames[-1].time - frames[0].time) / span if span else 1 / DEFAULT_FPS
     return Break(
         "freezes", frame.index, frame.index + frame.shown - 1, frame.time, frame.time + (frame.shown - 1) * period
     )
-
-
-def _faults(window: Window, evidence: Evidence, measured: Consistency, dissolves: bool) -> Iterator[Break]:
-    """The intervals in which the set breaks, each with a box around the corners that show it."""
-    sliding = evidence.border & (evidence.sliding > 0) & (evidence.slip > BENDING)
-    for interval, places in enumerate(evidence.places):
-        kind: BreakKind
-        if dissolves and measured.dissolving[interval] > _DISSOLVING / 4:
-            kind, showing = "vanishes", evidence.lost[interval]
-        elif measured.bending[interval] > BENDING:
-            kind, showing = "bends", evidence.sure[interval] & (evidence.slip[interval] > 2 * BENDING)
-        elif measured.changing > _CHANGING and evidence.changed[interval].sum() >= max(evidence.changed.sum() / 6, 8):
-            kind, showing = "vanishes", evidence.changed[interval]
-        elif measured.sliding > _SLIDING and sliding[interval].sum() > _SLIDING * max(
-            evidence.border[interval].sum(), 40
-        ):
-            kind, showing = "bends", sliding[interval]
-        else:
-            continue
-        found = _between(kind, *window.key_frames[interval : interval + 2])
-        if showing.any():
-            left, top, right, bottom = np.quantile(places[showing] / window.size, [0.1, 0.9], axis=0).ravel().tolist()
-            found = replace(found, box=(left, top, right, bottom))
-        yield found

@@ -1,6 +1,7 @@
 """The paper's reward model, and its stages."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import starmap
 from typing import Literal, get_args
@@ -14,10 +15,12 @@ from ..geometry.types import Backend, Geometry, Points, Tracker, Tracks
 from ..util.errors import VigorError
 from ..util.files import short_hash
 from ..util.progress import Progress, silent, sub_progress
+from ..util.threads import one_thread_each
 from ..video.clip import Clip, Frame
 from ..video.windows import Window, spread, windows_of
 from .evidence import Evidence
 from .judging import judge
+from .marks import Marks
 from .protocol import Inspection, PartialScore, PointsListener, RewardModel, WindowMotion
 from .reprojection import Reprojection, reproject
 from .rules import RANKINGS, RULES, Ranking
@@ -100,7 +103,8 @@ class PointwiseReward(RewardModel):
                 listener(reprojection)
             return reprojection
 
-        return self.conclude(starmap(measure, self.windows(clip, progress)))
+        with one_thread_each if self.thread_safe else nullcontext():
+            return self.conclude(starmap(measure, self.windows(clip, progress)))
 
     def score_partial(self, frames: Sequence[Frame], stride: int, progress: Progress = silent) -> PartialScore:
         """Key frames depend on the window's length alone, so siblings are judged on the same ones.
@@ -162,4 +166,5 @@ class PointwiseReward(RewardModel):
             if (soundness := window.soundness if window.findings.known else 1 + window.soundness) < least:
                 worst, least = (reprojection.of_key_frames(), evidence), soundness
             del reprojection  # Its frames go before the next window is decoded.
-        return Inspection(summarise(windows, self.name, self.ranking, self.want), *worst)
+        marks = Marks.join([window.findings.marks for window in windows])
+        return Inspection(summarise(windows, self.name, self.ranking, self.want), *worst, marks)

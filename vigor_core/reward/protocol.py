@@ -12,6 +12,7 @@ from ..util.threads import cores, map_in_threads
 from ..video.clip import Clip, Frame, PreparedClip
 from .evidence import Evidence
 from .liveliness import Liveliness
+from .marks import Marks
 from .reprojection import Reprojection
 from .score import Score
 
@@ -27,6 +28,8 @@ class Inspection:
     """None from reward models that follow no points."""
     evidence: Evidence | None = None
     """What the verdict on that window rests on."""
+    marks: Marks | None = None
+    """What to draw on each frame of the whole clip."""
 
 
 @dataclass(frozen=True)

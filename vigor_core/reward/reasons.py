@@ -1,6 +1,5 @@
 """The sentence that goes with a verdict."""
 
-from ..geometry.moves import CameraMove
 from .judging import Obstacle
 from .score import BROKEN, CONSISTENT, Score
 
@@ -13,8 +12,7 @@ _OBSTACLES: dict[Obstacle, str] = {
 }
 
 
-def reason(score: Score, obstacle: Obstacle | None, shortened: bool, missed: CameraMove | None) -> str:
-    """`missed` is the move that was wanted and not made."""
+def reason(score: Score, obstacle: Obstacle | None, shortened: bool) -> str:
     # A flash is the least of a clip's troubles.
     breaks = [str(found) for found in sorted(score.breaks, key=lambda found: found.kind == "flash")]
     findings = breaks[:_MOST_BREAKS]
@@ -26,8 +24,8 @@ def reason(score: Score, obstacle: Obstacle | None, shortened: bool, missed: Cam
         findings.insert(0, _state_of_the_set(score.consistency))
     if score.still:
         findings.append("it shows no more than a still picture would")
-    if missed:
-        findings.append(f"it is not the {missed.replace('_', ' ')} shot that you asked for")
+    if score.missed_move:
+        findings.append(f"it is not the {score.missed_move.replace('_', ' ')} shot that you asked for")
 
     first, *others = findings
     but = others and score.consistency is not None and first == _state_of_the_set(1.0)

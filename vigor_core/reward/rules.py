@@ -16,7 +16,7 @@ from .score import BROKEN, CONSISTENT, LEAST_REWARD, Break, Verdict
 Ranking = Literal["careful", "paper"]
 RANKINGS: tuple[Ranking, ...] = get_args(Ranking)
 
-RULES = "rules 3"
+RULES = "rules 4"
 """Part of the reward model's name and fingerprint, so that scores under other rules are never compared with these."""
 UNKNOWN = (0.11, 0.14)
 """The rewards of live takes that cannot be judged: above any still picture, and below any live, consistent take."""

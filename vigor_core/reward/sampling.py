@@ -33,13 +33,14 @@ def sample_points(window: Window, heatmaps: np.ndarray, sampling: Sampling, defa
     patch, (width, height) = sampling.patch or default_patch, window.size
     x, y = (np.minimum(np.arange(0, side, patch) + patch // 2, side - 1) for side in (width, height))
     centres = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
-    chosen = []
+    chosen, even = [], _even_rating(len(x), len(y))
     for reference in window.references:
         mask = window.key_frames[reference].left_out
         free = np.arange(len(centres)) if mask is None else np.flatnonzero(_patch_means(mask, patch) == 0)
         count = min(max(int(len(free) * sampling.top_fraction), 1), sampling.max_points)
-        rating = _even_rating(len(x), len(y)) if sampling.uniform else _patch_means(heatmaps[reference], patch)
-        chosen.append(centres[free[np.argsort(-rating[free], kind="stable")[:count]]])
+        rating = even if sampling.uniform else _patch_means(heatmaps[reference], patch).astype(np.float32)
+        # Among equals, as in a flat heatmap, the points are spread evenly.
+        chosen.append(centres[free[np.lexsort((-even[free], -rating[free]))[:count]]])
     return Points.join(window.references, chosen)
 
 

@@ -36,6 +36,8 @@ class Moment:
     """Eq. 4 over the pairs that end in this frame."""
     lost: float = 0.0
     """The share of corners that the better half of the picture lost in the interval."""
+    fault: float = 0.0
+    """The size of what is most wrong with the set in the interval. It can be a break from 1 on."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,10 @@ class Score:
     """Whether it shows no more than one picture would, frozen, slid or zoomed."""
     span: tuple[int, int] | None = None
     """The first and the last frame that were judged. Blank and fading ends lie outside."""
+    frames: int | None = None
+    """How many the clip has. None from reward models that do not judge the set."""
+    missed_move: CameraMove | None = None
+    """The move that was wanted, if the camera does not make it."""
 
     @classmethod
     def unreadable(cls, model: str, error: Exception) -> "Score":

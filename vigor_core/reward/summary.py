@@ -52,9 +52,9 @@ class WindowResult:
             rigidity = falling(weighted_quantile(errors, weights, BEST_SHARE), tolerance) if valid.any() else 0.0
             soundness = rigidity * findings.wholeness
         timeline = tuple(
-            Moment(frame.index, frame.time, float(errors[usable].mean()) if usable.any() else None, lost)
-            for frame, errors, usable, lost in zip(
-                window.key_frames, distance, valid, (0.0, *findings.losses), strict=True
+            Moment(frame.index, frame.time, float(errors[usable].mean()) if usable.any() else None, lost, fault)
+            for frame, errors, usable, lost, fault in zip(
+                window.key_frames, distance, valid, (0.0, *findings.losses), (0.0, *findings.faults), strict=True
             )
         )
         pairs = valid.shape[1] * (len(valid) - 1)
@@ -123,9 +123,10 @@ def summarise(
         subject_motion=liveliness.subject_motion,
         still=liveliness.still and not blank,
         span=span,
+        frames=found[-1].end,
+        missed_move=want if want and not rules.makes(want, liveliness) else None,
     )
-    missed = want if want and not rules.makes(want, liveliness) else None
     obstacle = (
         "blank" if blank else next((each.obstacle for each in found if each.obstacle not in (None, "blank")), None)
     )
-    return replace(score, reason=reason(score, obstacle, found[0].shortened or found[-1].shortened, missed))
+    return replace(score, reason=reason(score, obstacle, found[0].shortened or found[-1].shortened))

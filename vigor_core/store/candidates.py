@@ -16,8 +16,8 @@ from ..reward.protocol import RewardModel
 from ..util.errors import VigorError
 from ..util.files import atomic_copy, atomic_write, commit, file_hash, short_hash, temp_file
 from ..util.tensor_files import Tensors, encode_tensors, is_intact, write_tensors
+from ..video.containers import VideoFile
 from ..video.encode import saved
-from ..video.sources import VideoFile
 from .entries import Entry, Generated, Origin, Prompt, entry_id
 from .rankings import Ranking
 from .scores import FORMAT, ScoreStore

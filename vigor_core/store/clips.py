@@ -63,6 +63,9 @@ class StoredClip:
         except ClipError as error:
             return Score.unreadable(ranking.model, error)
 
+    def marks_file(self, ranking: Ranking) -> Path | None:
+        return self.scores.marks_file(self.fingerprint, ranking.fingerprint) if ranking.fingerprint else None
+
     def _attached_score(self, ranking: Ranking) -> Score | None:
         """One that came with the clip, from a data set or from format 1, and that no reward model stands behind."""
         raise NotImplementedError

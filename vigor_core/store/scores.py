@@ -10,9 +10,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..reward.protocol import RewardModel
+from ..reward.protocol import Inspection, RewardModel
 from ..reward.score import Score
 from ..util.errors import DamagedRecordError
+from ..util.files import atomic_write
 from ..util.progress import Progress, silent
 from ..util.records import Format
 from ..video.clip import Clip
@@ -60,9 +61,18 @@ class ScoreStore:
             return model.inspect_or_report(clip, progress).score
         score = self.find(clip.fingerprint, model.fingerprint)
         if score is None or score.status == "unreadable":
-            score = model.inspect_or_report(clip, progress).score
-            self.write(clip.fingerprint, model.fingerprint, score.as_dict())
+            score = self.keep(clip.fingerprint, model.fingerprint, model.inspect_or_report(clip, progress))
         return score
+
+    def keep(self, content: str, fingerprint: str, found: Inspection) -> Score:
+        if found.marks and (file := self.marks_file(content, fingerprint)):
+            atomic_write(file, found.marks.encode())
+        self.write(content, fingerprint, found.score.as_dict())
+        return found.score
+
+    def marks_file(self, content: str, fingerprint: str) -> Path | None:
+        """Where the `Marks` behind a score are, if it has any."""
+        return self.folder and (self.folder / _file(content, fingerprint)).with_suffix(".marks.npz")
 
 
 def _file(content: str, fingerprint: str) -> Path:

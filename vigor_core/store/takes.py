@@ -1,10 +1,11 @@
 """A shot: a group of stored clips, and the user's pick among them. docs/scoring.md describes the folder."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ..reward.passing import GOOD_ENOUGH, passes
 from ..reward.protocol import RewardModel
 from ..reward.score import Score
 from ..util.errors import ClipError, VigorError
@@ -26,6 +27,13 @@ class Take(StoredClip):
 
 
 @dataclass(frozen=True)
+class Goal:
+    good_enough: float = GOOD_ENOUGH
+    stops: bool = False
+    """Whether the first take that passes ends the search. Those that pass then rank above all others."""
+
+
+@dataclass(frozen=True)
 class Leaderboard:
     takes: tuple[Take, ...]
     """Best first. Those without a score come last."""
@@ -34,6 +42,7 @@ class Leaderboard:
     ranking: Ranking | None
     choice: str | None
     """The id of the take that the user picked over the ranking."""
+    goal: Goal
 
     @property
     def best(self) -> Take | None:
@@ -84,6 +93,10 @@ class Takes:
         if self.folder.is_dir():
             self._write("choice", take=take_id)
 
+    def set_goal(self, goal: Goal) -> None:
+        if self.folder.is_dir() and goal != Goal(**self._read("goal")):
+            self._write("goal", **asdict(goal))
+
     def leaderboard(self) -> Leaderboard:
         return self._leaderboard(self._takes())
 
@@ -91,8 +104,15 @@ class Takes:
         ranked_by, choice = self._read("ranked-by"), self._read("choice").get("take")
         ranking = Ranking("", **ranked_by) if ranked_by else None
         scores = {take.id: score for take in takes if ranking and (score := take.score_in(ranking))}
-        takes.sort(key=lambda take: (-scores[take.id].reward if take.id in scores else 1.0, take.created))
-        return Leaderboard(tuple(takes), scores, ranking, choice if any(take.id == choice for take in takes) else None)
+        goal = Goal(**self._read("goal"))
+
+        def place(take: Take) -> tuple[bool, float, float]:
+            if (score := scores.get(take.id)) is None:
+                return True, 1.0, take.created
+            return not (goal.stops and passes(score, goal.good_enough)), -score.reward, take.created
+
+        choice = choice if any(take.id == choice for take in takes) else None
+        return Leaderboard(tuple(sorted(takes, key=place)), scores, ranking, choice, goal)
 
     def _takes(self) -> list[Take]:
         return [self._take(video) for video in sorted(self.folder.glob("take-*.mp4"))]

@@ -16,6 +16,7 @@ from pathlib import Path
 AnyPath = str | os.PathLike[str]
 
 _DEVICE_NAME = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
+_LONGEST_NAME = 110  # Bytes. Windows allows 260 characters for the whole path.
 _ABANDONED_SECONDS = 600
 
 
@@ -25,6 +26,15 @@ def file_name_for(text: str) -> str:
     if name == text and name and not _DEVICE_NAME.fullmatch(name):
         return name
     return f"{name}-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}"
+
+
+def readable_file_name(*parts: str) -> str:
+    """The parts joined as one path component, changed only where a system forbids them. Two texts may share one."""
+    cleaned = (re.sub(r'[<>:"/\\|?*\x00-\x1f\x7f]', "_", part).strip("._- ") for part in parts)
+    # Where it is too long, the start goes: it holds the folders, and the end tells takes apart.
+    name = "_".join(filter(None, cleaned)).encode(errors="replace")[-_LONGEST_NAME:].decode(errors="ignore")
+    name = name.replace("?", "_").strip("._- ") or "video"
+    return f"video_{name}" if _DEVICE_NAME.fullmatch(name.partition(".")[0].strip()) else name
 
 
 @contextmanager
@@ -77,6 +87,19 @@ def remove_stale_temp_files(folder: Path) -> None:
     for path in folder.glob(f".{'[0-9a-f]' * 32}*"):
         with suppress(OSError):
             if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
+                path.unlink()
+
+
+def trim_folder(folder: Path, most_bytes: int) -> None:
+    """Remove the files in a cache's tree that were changed longest ago, until the rest fit."""
+    files = []
+    for path in folder.rglob("*.*"):
+        with suppress(OSError):
+            status = path.stat()
+            files.append((status.st_mtime, status.st_size, path))
+    for _, size, path in sorted(files, reverse=True):
+        if (most_bytes := most_bytes - size) < 0:
+            with suppress(OSError):  # Windows keeps a file that is being played.
                 path.unlink()
 
 

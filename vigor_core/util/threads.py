@@ -5,7 +5,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from functools import cached_property
 from typing import TypeVar
+
+import cv2
+from threadpoolctl import ThreadpoolController
 
 from .progress import Progress, silent, with_progress
 
@@ -22,6 +27,37 @@ def cores() -> int:
     """How many clips to work on at once. Processes launched together share the machine."""
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(max(count // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1), _MOST_THREADS)
+
+
+class _OneThreadEach:
+    """While any thread is inside, BLAS and OpenCV start none of their own.
+
+    On arrays as small as the survey's, their pools mostly spin, and take the cores from the other clips.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._restore = threading.Lock(), 0, ExitStack()
+
+    @cached_property
+    def _pools(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._inside += 1
+            if self._inside == 1:
+                self._restore.enter_context(self._pools.limit(limits=1, user_api="blas"))
+                self._restore.callback(cv2.setNumThreads, cv2.getNumThreads())
+                cv2.setNumThreads(1)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._restore.close()
+
+
+one_thread_each = _OneThreadEach()
 
 
 def map_in_threads(

@@ -1,34 +1,112 @@
 """Write frames as an H.264 video or a small JPEG."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
 import numpy as np
+from av.container import OutputContainer
 
-from .sources import ANY_TAGS, DEFAULT_FPS
+from ..util.errors import ClipError
+from ..util.progress import Progress, silent
+from .clip import Clip
+from .containers import ANY_TAGS
+from .sound import SAMPLE_RATE, Sound, audio_frame, layout_of
+from .sources import DEFAULT_FPS, Picture
+from .stills import displayed_size, upright
+
+MASTER_CRF = 14
+"""For videos that users keep and edit."""
+_BT601 = 6
 
 Save = Callable[[Path], str | None]
 """Writes a clip as an MP4. If two encodings of it may differ, it returns a hash of what it encoded."""
 
 
-def write_video(path: Path, frames: Iterable[np.ndarray], fps: float = DEFAULT_FPS, crf: int = 16) -> None:
-    """`frames` are (H, W, 3) uint8. Odd sides are rounded down, since 4:2:0 video needs even ones."""
-    with av.open(str(path.absolute()), "w") as container:
+def write_video(
+    path: Path | BytesIO,
+    frames: Iterable[np.ndarray],
+    fps: float = DEFAULT_FPS,
+    crf: float = 16,
+    sound: Iterable[np.ndarray] = (),
+    tags: Mapping[str, str] | None = None,
+    preset: str = "veryfast",
+) -> None:
+    """`frames` are (H, W, 3) uint8. Odd sides are rounded down, since 4:2:0 video needs even ones.
+
+    The `sound` is cut off where the frames end.
+    """
+    file, kind = (str(path.absolute()), None) if isinstance(path, Path) else (path, "mp4")
+    with av.open(file, "w", kind, options={"movflags": "use_metadata_tags"} if tags else {}) as container:
+        container.metadata.update(tags or {})
         rate = Fraction(fps).limit_denominator(1001)
         # Without cpu-independent, x264's AVX-512 code gives other bytes in each run.
-        options = {"crf": str(crf), "preset": "veryfast", "x264-params": "cpu-independent=1"}
+        options = {"crf": str(crf), "preset": preset, "x264-params": "cpu-independent=1"}
         stream = container.add_stream("libx264", rate=rate, options=options)
         assert isinstance(stream, av.VideoStream)
+        stream.codec_context.colorspace = _BT601  # What PyAV converts RGB by. Untagged, players guess from the size.
+        track = _SoundTrack(container, iter(sound))
         for index, rgb in enumerate(frames):
             if index == 0:
                 stream.codec_context.height, stream.codec_context.width = (side - side % 2 for side in rgb.shape[:2])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")))
+            track.write_until((index + 1) / fps)
         container.mux(stream.encode())
+        track.finish()
+
+
+def write_clip(path: Path | BytesIO, clip: Clip, progress: Progress = silent, **options: Any) -> None:
+    """Encode a clip again, upright and with its sound, one frame at a time. The options are those of `write_video`."""
+    write_drawn(path, clip, lambda index, rgb: rgb, None, progress, **options)
+
+
+def write_drawn(
+    path: Path | BytesIO,
+    clip: Clip,
+    draw: Callable[[int, np.ndarray], np.ndarray],
+    long_side: int | None,
+    progress: Progress = silent,
+    **options: Any,
+) -> None:
+    """The same, no larger than `long_side`, with each frame passed through `draw` together with its number."""
+
+    def read() -> Iterator[Picture]:
+        with clip.reading():
+            yield from clip.pictures(progress)
+
+    if (first := next(pictures := read(), None)) is None:
+        raise ClipError(f"'{clip.name}' has no frames. Copy or export it again.")
+    source, size = clip.opened(), displayed_size(first, long_side)
+    frames = (draw(index, upright(picture, size)) for index, picture in enumerate(chain([first], pictures)))
+    write_video(path, frames, source.frame_rate(), sound=source.sound(first.time), **options)
+
+
+class _SoundTrack:
+    """Writes the sound in step with the pictures, so that neither piles up in memory."""
+
+    def __init__(self, container: OutputContainer, blocks: Sound) -> None:
+        self._container, self._blocks, self._written = container, blocks, 0
+        self._block = next(blocks, None)
+        self._stream = None
+        if self._block is not None:
+            self._stream = container.add_stream("aac", rate=SAMPLE_RATE, layout=layout_of(len(self._block)))
+
+    def write_until(self, time: float) -> None:
+        while self._stream and self._block is not None and (wanted := round(time * SAMPLE_RATE) - self._written) > 0:
+            frame, rest = audio_frame(self._block[:, :wanted]), self._block[:, wanted:]
+            frame.pts, self._written = self._written, self._written + frame.samples
+            self._container.mux(self._stream.encode(frame))
+            self._block = rest if rest.size else next(self._blocks, None)
+
+    def finish(self) -> None:
+        if self._stream:
+            self._container.mux(self._stream.encode())
 
 
 def content_hash(video: str | BytesIO) -> str:

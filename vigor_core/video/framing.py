@@ -1,6 +1,5 @@
 """Bring pictures to the working size: upright, without black bars, the long side 518 pixels."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import av
@@ -8,12 +7,12 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from .bars import Bars
 from .sources import Picture
 
 LONG_SIDE = 518
 _PATCH = 14
 _SHORTEST_SIDE = 140  # VGGT's tracker needs this much.
-_BLACK = 12  # The mean level, out of 255, up to which a row or column is part of a bar.
 
 
 def working_size(aspect: float) -> tuple[int, int]:
@@ -22,42 +21,21 @@ def working_size(aspect: float) -> tuple[int, int]:
     return (LONG_SIDE, short) if aspect >= 1 else (short, LONG_SIDE)
 
 
-@dataclass(frozen=True)
-class Bars:
-    """The share of the upright picture to cut from each of its two sides, and from its top and bottom."""
+@dataclass(frozen=True, eq=False)
+class YuvImage:
+    """A picture at the working size, as a codec holds it. Most frames are only ever needed in grey."""
 
-    x: float = 0.0
-    y: float = 0.0
+    image: av.VideoFrame
+    """4:2:0, with levels from 0 to 255."""
+    turns: int
 
-    def crop(self, image: np.ndarray) -> np.ndarray:
-        height, width = image.shape[:2]
-        x, y = round(self.x * width), round(self.y * height)
-        return image[y : height - y, x : width - x]
+    def gray(self) -> np.ndarray:
+        plane = self.image.planes[0]
+        rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+        return np.ascontiguousarray(np.rot90(rows[: plane.height, : plane.width], self.turns))
 
-
-def find_bars(pictures: Iterable[Picture]) -> Bars:
-    """The bars that every picture has. It stops at the first picture without any.
-
-    Bars count only in opposite pairs, so a night sky stays and the optical centre does not move.
-    """
-    bars = None
-    for picture in pictures:
-        gray = np.rot90(picture.image.to_ndarray(format="gray"), picture.turns)
-        x, y = _bar(gray.mean(axis=0)), _bar(gray.mean(axis=1))
-        if x is not None and y is not None:
-            bars = Bars(min(x, bars.x), min(y, bars.y)) if bars else Bars(x, y)
-            if bars == Bars():
-                break
-    return bars or Bars()
-
-
-def _bar(levels: np.ndarray) -> float | None:
-    """The share of dark lines at each end, or None where too little is lit to tell."""
-    lit = np.flatnonzero(levels > _BLACK)
-    if not lit.size:
-        return None
-    share = min(int(lit[0]), len(levels) - 1 - int(lit[-1])) / len(levels)
-    return None if share > 0.4 else share if share >= 0.005 else 0.0
+    def rgb(self) -> np.ndarray:
+        return np.rot90(VideoReformatter().reformat(self.image, format="rgb24").to_ndarray(), self.turns).copy()
 
 
 class Framing:
@@ -72,12 +50,15 @@ class Framing:
         self._bars = bars
         self._scaler = VideoReformatter()
 
-    def rgb(self, picture: Picture) -> np.ndarray:
+    def resized(self, picture: Picture) -> np.ndarray | YuvImage:
+        """An array is (H, W, 3) uint8."""
         image, turns = picture.image, picture.turns
         if self._bars != Bars():
             inner = self._bars.crop(np.rot90(image.to_ndarray(format="rgb24"), turns))
             image, turns = av.VideoFrame.from_ndarray(np.ascontiguousarray(inner), format="rgb24"), 0
         width, height = self.size[::-1] if turns % 2 else self.size
+        if image.format.name.startswith("yuv"):
+            return YuvImage(self._scaler.reformat(image, width, height, "yuvj420p", interpolation="BICUBIC"), turns)
         scaled = self._scaler.reformat(image, width, height, "rgb24", interpolation="BICUBIC")
         return np.rot90(scaled.to_ndarray(), turns).copy()
 

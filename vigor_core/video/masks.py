@@ -13,7 +13,7 @@ from ..util.errors import ClipError
 from ..util.files import atomic_write
 from ..util.fingerprints import fingerprint_of
 from .framing import LONG_SIDE
-from .sources import as_bytes
+from .pixels import as_bytes
 
 
 def mask_file(video: Path) -> Path:

@@ -1,30 +1,106 @@
 """Find the clips that a path names."""
 
+import os
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from PIL import Image
 
 from ..util.errors import ClipError
-from .sources import AnimatedImage, ImageFiles, Source, VideoFile
+from .containers import VideoFile
+from .sources import AnimatedImage, ImageFiles, Source
 
 VIDEO_SUFFIXES = frozenset(
     ".mp4 .m4v .mov .mkv .webm .avi .mpg .mpeg .ts .mts .m2ts .flv .ogv .wmv .mxf .3gp .y4m".split()
 )
-IMAGE_SUFFIXES = frozenset(".png .apng .jpg .jpeg .webp .gif .bmp .tif .tiff".split())
+IMAGE_SUFFIXES = frozenset(".png .apng .jpg .jpeg .webp .gif .bmp .tif .tiff .exr".split())
+# Captions, records and the like, which nobody takes for a video.
+_SIDECAR_SUFFIXES = frozenset(".txt .json .jsonl .csv .md .srt .xml .toml .yaml .ini .db .npz .safetensors".split())
+AUDIO_TWIN = "-audio"
+"""VideoHelperSuite saves a video with sound twice: silent, and under its name with this ending."""
+_MOST_NAMED = 3
 
 
-def clip_paths(path: Path) -> list[Path]:
-    """The videos in a folder, or else its folders of frames. Any other path is one clip itself."""
-    if not path.is_dir():
-        return [path]
-    entries = _entries(path)
+@dataclass
+class Listing:
+    """The clips under a path, and what was left out."""
+
+    root: Path
+    clips: list[Path] = field(default_factory=list)
+    left_out: dict[str, list[Path]] = field(default_factory=dict)
+    """By the reason."""
+
+    def leave_out(self, paths: Sequence[Path], reason: str) -> None:
+        if paths:
+            self.left_out.setdefault(reason, []).extend(paths)
+
+    def name_of(self, path: Path) -> str:
+        return path.name if path == self.root else path.relative_to(self.root).as_posix()
+
+    def notes(self) -> list[str]:
+        """One sentence for each reason."""
+
+        def named(paths: list[Path]) -> str:
+            more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+            return ", ".join(f"'{self.name_of(path)}'" for path in paths[:_MOST_NAMED]) + more
+
+        return [f"Left out {named(paths)}: {reason}." for reason, paths in self.left_out.items()]
+
+
+def list_clips(path: Path) -> Listing:
+    """The videos and the folders of frames in a folder's whole tree. Any other path is one clip itself."""
+    listing = Listing(path)
+    if path.is_dir():
+        _walk(path, listing, set())
+        _drop_thumbnail_folders(listing)
+    listing.clips = listing.clips or [path]  # Reading it then says what is wrong.
+    return listing
+
+
+def _walk(folder: Path, listing: Listing, visited: set[Path]) -> bool:
+    """Returns whether there is a video in it or below it."""
+    if folder.resolve() in visited:
+        listing.leave_out([folder], "a link to a folder that is listed already")
+        return False
+    visited.add(folder.resolve())
+    try:
+        entries = _entries(folder)
+    except OSError:
+        listing.leave_out([folder], "the folder cannot be opened, so check its permissions")
+        return False
+    folders = [entry for entry in entries if entry.is_dir()]
     videos = [entry for entry in entries if _is_video(entry)]
-    if videos:
-        return videos
-    if frame_files(path):
-        return [path]
-    return [entry for entry in entries if entry.is_dir() and frame_files(entry)] or [path]
+    others = set(entries).difference(folders, videos)
+    pictures = [entry for entry in entries if entry in others and entry.suffix.lower() in IMAGE_SUFFIXES]
+    known = IMAGE_SUFFIXES | _SIDECAR_SUFFIXES
+    listing.leave_out(
+        [entry for entry in entries if entry in others and entry.suffix.lower() not in known],
+        "not a type of video that can be read",
+    )
+    with_sound = {video.name for video in videos if video.stem.endswith(AUDIO_TWIN)}
+    silent = {video for video in videos if f"{video.stem}{AUDIO_TWIN}{video.suffix}" in with_sound}
+    listing.leave_out(sorted(silent), f"the same video as its {AUDIO_TWIN} twin, without the sound")
+    listing.clips += [video for video in videos if video not in silent]
+
+    place = len(listing.clips)
+    below = [_walk(each, listing, visited) for each in folders]
+    has_videos = bool(videos) or any(below)
+    if has_videos:
+        listing.leave_out(pictures, "pictures beside videos count as thumbnails, so give frames a folder of their own")
+    elif len(pictures) > 1:
+        listing.clips.insert(place, folder)
+    else:
+        listing.leave_out(pictures, "one picture is not a video")
+    return has_videos
+
+
+def _drop_thumbnail_folders(listing: Listing) -> None:
+    names = {name for clip in listing.clips if not clip.is_dir() for name in (clip.stem, clip.name)}
+    thumbnails = [clip for clip in listing.clips if clip.is_dir() and all(f.stem in names for f in frame_files(clip))]
+    listing.leave_out(thumbnails, "its pictures are named after the videos, so they are thumbnails")
+    listing.clips = [clip for clip in listing.clips if clip not in thumbnails]
 
 
 def source_at(path: Path) -> Source:
@@ -48,7 +124,7 @@ def _entries(folder: Path) -> list[Path]:
         parts = re.split(r"(\d+)", entry.stem.casefold())
         return [int(part) if index % 2 else part for index, part in enumerate(parts)], entry.name
 
-    return sorted((entry for entry in folder.iterdir() if not entry.name.startswith(".")), key=natural)
+    return sorted((folder / name for name in os.listdir(folder) if not name.startswith(".")), key=natural)
 
 
 def frame_files(folder: Path) -> tuple[Path, ...]:
@@ -58,7 +134,7 @@ def frame_files(folder: Path) -> tuple[Path, ...]:
 def _is_video(path: Path) -> bool:
     suffix = path.suffix.lower()
     if not path.is_file() or suffix not in (".webp", ".gif", ".png", ".apng"):
-        return path.is_file() and suffix in VIDEO_SUFFIXES
+        return suffix in VIDEO_SUFFIXES and not path.is_dir()  # A broken link is listed, so that it is reported.
     try:
         with Image.open(path) as image:
             return bool(getattr(image, "is_animated", False))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -25,6 +26,9 @@ _LUCAS_KANADE: dict[str, Any] = {
 class Steps:
     """The T steps between T + 1 frames, in G cells."""
 
+    columns: np.ndarray
+    rows: np.ndarray
+    """The x and the y of the cells' centres. The cells are listed row by row."""
     flow: np.ndarray
     """(T, G, 2)."""
     textured: np.ndarray
@@ -51,6 +55,24 @@ class Steps:
         shifts = np.add.reduceat(self.flow * self.matched[..., None], starts)
         return masked_quantile(np.linalg.norm(shifts, axis=2), np.logical_or.reduceat(self.matched, starts), 0.5)
 
+    @cached_property
+    def drift(self) -> np.ndarray:
+        """(T, 2) the flow of the typical cell that is matched."""
+        return masked_quantile(self.flow.transpose(2, 0, 1), np.stack([self.matched] * 2), 0.5).T
+
+    def carry(self, pixels: np.ndarray, start: int, end: int) -> np.ndarray:
+        """Roughly where the flow takes `pixels` (N, 2) from one frame to another, forwards or backwards."""
+        steps = slice(min(start, end), max(start, end))
+        flow = np.where(self.matched[steps, :, None], self.flow[steps], self.drift[steps, None]).sum(axis=0)
+        field = flow.reshape(len(self.rows), len(self.columns), 2) * np.float32(1 if end > start else -1)
+        first, last = np.array([[self.columns[0], self.rows[0]], [self.columns[-1], self.rows[-1]]])
+        shifts = np.zeros_like(pixels)
+        cells = np.array([len(self.columns) - 1, len(self.rows) - 1], np.float32)
+        for _ in range(2):  # The second time, it is read half-way along each point's path.
+            at = (pixels + shifts / 2 - first) / (last - first) * cells
+            shifts = cv2.remap(field, at[None], None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]
+        return pixels + shifts
+
     @property
     def shake(self) -> float:
         """The typical change of the whole picture's velocity from one step to the next."""
@@ -69,8 +91,8 @@ def masked_quantile(values: np.ndarray, counted: np.ndarray, quantile: float) ->
 def measure_steps(frames: Sequence[Frame]) -> Steps:
     height, width = frames[0].half.shape
     spacing = (width * height / _CELLS) ** 0.5
-    axes = (np.linspace(10, side - 11, round(side / spacing), dtype=np.float32) for side in (width, height))
-    cells = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+    columns, rows = (np.linspace(10, side - 11, round(side / spacing), dtype=np.float32) for side in (width, height))
+    cells = np.stack(np.meshgrid(columns, rows), axis=-1).reshape(-1, 2)
     x, y = (2 * cells).astype(int).T
     flow = np.empty((len(frames) - 1, *cells.shape), np.float32)
     patches = np.empty((2, *flow.shape[:2], _PATCH.shape[-1]), np.float32)
@@ -92,7 +114,8 @@ def measure_steps(frames: Sequence[Frame]) -> Steps:
     correlation = np.einsum("tgp,tgp->tg", *patches) / patches.shape[-1] / contrast.prod(axis=0)
     textured = free & (contrast.max(axis=0) > _PLAIN)
     residual = contrast.max(axis=0) * np.sqrt(1 - correlation.clip(0, 1) ** 2)
-    return Steps(2 * flow, textured, textured & (correlation > _ALIKE), residual * free, brightening)
+    matched = textured & (correlation > _ALIKE)
+    return Steps(2 * columns, 2 * rows, 2 * flow, textured, matched, residual * free, brightening)
 
 
 def like_exposed(image: np.ndarray, reference: np.ndarray) -> np.ndarray:

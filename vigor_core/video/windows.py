@@ -31,6 +31,8 @@ class Window:
     """The flashes and fades that were left out between its frames."""
     shortened: bool = False
     """Whether any were left out at its ends."""
+    blank_after: int = 0
+    """How many frames were left out after its last."""
 
     @classmethod
     def of(cls, frames: Sequence[Frame], keys: int, references: int) -> "Window":
@@ -47,7 +49,13 @@ class Window:
         if len(frames) == len(self.frames):
             return self
         shortened = frames[0] is not self.frames[0] or frames[-1] is not self.frames[-1]
-        return replace(Window.of(frames, len(self.keys), len(self.references)), gaps=tuple(gaps), shortened=shortened)
+        kept = Window.of(frames, len(self.keys), len(self.references))
+        return replace(kept, gaps=tuple(gaps), shortened=shortened, blank_after=self.end - kept.end)
+
+    @property
+    def end(self) -> int:
+        """The number after its last frame, blank ones included."""
+        return self.frames[-1].index + self.frames[-1].shown + self.blank_after
 
     @cached_property
     def steps(self) -> Steps:
@@ -71,7 +79,7 @@ class Window:
     @property
     def size(self) -> tuple[int, int]:
         """(width, height)."""
-        height, width = self.frames[0].rgb.shape[:2]
+        height, width = self.frames[0].gray.shape
         return width, height
 
 

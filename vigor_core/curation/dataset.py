@@ -1,0 +1,114 @@
+"""A flat folder of videos, each beside a caption of the same name, as musubi-tuner and ai-toolkit read them."""
+
+import itertools
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..util.errors import VigorError
+from ..util.files import AnyPath, atomic_write, commit, file_hash, remove_stale_temp_files, temp_file
+from ..util.progress import Progress, silent, with_progress
+from ..util.words import counted
+from ..video.clip import Clip
+from ..video.containers import VideoFile
+from ..video.encode import MASTER_CRF, write_clip
+from ..video.names import readable_names
+from ..video.paths import AUDIO_TWIN, VIDEO_SUFFIXES
+
+_TRAINERS_READ = (".mp4", ".mov", ".webm", ".mkv", ".avi")
+_LONGEST_CAPTION = 100_000  # Bytes.
+
+
+@dataclass(frozen=True)
+class Dataset:
+    videos: tuple[Path, ...]
+    without_caption: int
+    """How many of them have an empty caption file."""
+    others: int
+    """How many videos the folder holds besides."""
+
+    def summary(self, folder_name: str) -> str:
+        sentences = [f"Exported {counted(len(self.videos), 'video')} to {folder_name}."]
+        if self.without_caption:
+            sentences.append(f"{self.without_caption:,} had no caption: fill in the empty .txt before you train.")
+        if self.others:
+            sentences.append(f"The folder also holds {self.others:,} from before, which a trainer would read too.")
+        return " ".join(sentences)
+
+
+def export_dataset(clips: Sequence[Clip], folder: AnyPath, caption: str = "", progress: Progress = silent) -> Dataset:
+    """`caption` is for clips without one of their own. No file is ever replaced, and a second run adds no copies."""
+    folder = Path(folder)
+    check_apart(clips, folder)
+    captions = [caption_of(clip) or caption.strip() for clip in clips]  # First, so that a bad one stops it at once.
+    folder.mkdir(parents=True, exist_ok=True)
+    remove_stale_temp_files(folder)
+    taken = {path.stem.casefold(): path for path in folder.iterdir() if path.suffix.lower() in VIDEO_SUFFIXES}
+    videos, empty = [], 0
+    for (clip, step), stem, text in zip(with_progress(clips, progress), readable_names(clips), captions, strict=True):
+        videos.append(video := _add_video(clip, folder, stem, taken, step))
+        # The caption in the folder may have been edited since.
+        if not (file := video.with_suffix(".txt")).exists() or not file.stat().st_size:
+            atomic_write(file, text.encode(errors="replace"))
+        empty += not file.stat().st_size
+    return Dataset(tuple(videos), empty, len(taken) - len(set(videos)))
+
+
+def check_apart(clips: Sequence[Clip], folder: Path) -> None:
+    """Copies among the sources would be read as sources by the next run."""
+    target = folder.resolve()
+    for path in filter(None, (clip.path for clip in clips)):
+        if target in (path.resolve(), path.resolve().parent):
+            raise VigorError(f"'{folder}' is the place of '{path.name}', which is a source. Name another folder.")
+
+
+def caption_file(clip: Clip) -> Path | None:
+    """The text file of the same name beside it."""
+    if clip.caption is not None or (path := clip.path) is None:
+        return None
+    stem = path.name if path.is_dir() else path.stem
+    files = (
+        path.parent / f"{name}{suffix}" for name in (stem, stem.removesuffix(AUDIO_TWIN)) for suffix in (".txt", ".TXT")
+    )
+    return next((file for file in files if file.is_file()), None)
+
+
+def caption_of(clip: Clip) -> str:
+    if (file := caption_file(clip)) is None:
+        return (clip.caption or "").strip()
+    if file.stat().st_size > _LONGEST_CAPTION:
+        raise VigorError(f"The caption '{file}' is longer than {_LONGEST_CAPTION // 1000} kB. Shorten or remove it.")
+    try:
+        if "\0" in (text := file.read_text(encoding="utf-8-sig")):
+            raise UnicodeError
+    except UnicodeError as error:
+        raise VigorError(f"The caption '{file}' is not UTF-8 text. Save it as UTF-8.") from error
+    return text.strip()
+
+
+def _add_video(clip: Clip, folder: Path, stem: str, taken: dict[str, Path], progress: Progress) -> Path:
+    """`taken` holds the folder's videos by stem, since two of one stem would share a caption."""
+    original = _copyable(clip)
+    suffix = original.suffix.lower() if original else ".mp4"
+    with temp_file(folder, suffix) as temporary:
+        if original is None:
+            write_clip(temporary, clip, progress, crf=MASTER_CRF)
+        for name in itertools.chain([stem], (f"{stem} ({number})" for number in itertools.count(2))):
+            if (other := taken.get(name.casefold())) is None:
+                break
+            if file_hash(other) == file_hash(original or temporary):
+                return other
+        if original:
+            shutil.copyfile(original, temporary)
+        taken[name.casefold()] = folder / f"{name}{suffix}"
+        commit(temporary, taken[name.casefold()])
+    return taken[name.casefold()]
+
+
+def _copyable(clip: Clip) -> Path | None:
+    """The clip's file, if a trainer can read it as it is."""
+    if not isinstance(path := clip.source, Path) or path.suffix.lower() not in _TRAINERS_READ or not path.is_file():
+        return None
+    with clip.reading():
+        return path if VideoFile(path).header.regular else None
