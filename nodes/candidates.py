@@ -204,7 +204,7 @@ class GenerateCandidates(io.ComfyNode):
         recipe = recipe_of(cls.hidden, model, wires, float(cfg), float(fps))
         origin = stored_origin(store.store, model, origin_of(model, label, recipe, cfg=cfg, steps=len(sigmas) - 1))
         chosen = candidate_seeds(first_seed, seeds)
-        progress = time_left(cls.hidden.unique_id)
+        progress = time_left()
         tally = fill_store(store.store, prompts, chosen, origin, prepare, as_reward_model(reward_model), progress)
         clips = set_of_origin(store.store, prompts, chosen, origin)
         return io.NodeOutput(StoreWire(store.store, tally.score_name), clips, ui={"vigor_text": [str(tally)]})
@@ -319,11 +319,10 @@ class RescoreStore(io.ComfyNode):
                 ),
             ],
             outputs=[_store_output()],
-            hidden=[io.Hidden.unique_id],
             is_output_node=True,
         )
 
     @classmethod
     def execute(cls, store: StoreWire, score: str, reward_model: Any = None) -> Any:
-        name, count = rescore_store(store.store, as_reward_model(reward_model), score, time_left(cls.hidden.unique_id))
+        name, count = rescore_store(store.store, as_reward_model(reward_model), score, time_left())
         return io.NodeOutput(StoreWire(store.store, name), ui={"vigor_text": [f"Scored {count} videos as '{name}'."]})

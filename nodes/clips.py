@@ -3,36 +3,46 @@
 from pathlib import Path
 from typing import Any
 
+import torch
+
+from ..vigor_core.curation.shots import shots_of
 from ..vigor_core.reward.breaks import longest_stable_stretch
 from ..vigor_core.reward.score import Score
 from ..vigor_core.synthetic.faults import FAULT_KINDS, Fault, FaultKind
 from ..vigor_core.synthetic.scene import Scene
 from ..vigor_core.synthetic.shots import MAX_SPEED, MOVES, Move, Shot
 from ..vigor_core.util.errors import VigorError
-from ..vigor_core.video.paths import clip_paths, frame_files
-from ..vigor_core.video.sources import DEFAULT_FPS
+from ..vigor_core.util.threads import cores, map_in_threads
+from ..vigor_core.util.words import counted
+from ..vigor_core.video.clip import Clip
+from ..vigor_core.video.paths import Listing, frame_files, list_clips
+from ..vigor_core.video.sources import DEFAULT_FPS, Excerpt
 from .host import api
 from .host.api import io
-from .host.folders import PLACES, within
-from .host.progress import progress_bar
-from .host.videos import as_clip, as_images, as_video, trimmed, video_at
+from .host.folders import check_configured, source_places, sources_at
+from .host.progress import progress_bar, time_left
+from .host.video_types import video_of
+from .host.videos import as_clip, as_clips, as_images, as_video, trimmed
 from .inputs import same_clip_type
+from .panels import viewer_row
+from .viewer.reviews import of_score
 
 CATEGORY = "VIGOR/videos"
 
 
-def _clips_in(place: str, folder: str) -> dict[Path, tuple[Path, ...]]:
-    """Each clip's path, with the files that it is read from."""
-    path = within(place, folder)
-    if not path.exists():
+def _list(place: str, folder: str) -> tuple[list[Listing], list[Path]]:
+    """The clips in each of the place's folders, and all the files that they are read from."""
+    if not (paths := sources_at(place, folder)):
         raise VigorError(f"There is no '{folder}' in ComfyUI's {place} folder. Create it, and put your videos in it.")
-    clips = {clip: frame_files(clip) if clip.is_dir() else (clip,) for clip in clip_paths(path)}
-    if not any(clips.values()):
+    listings = list(map(list_clips, paths))
+    for listing in listings:
+        listing.clips = [clip for clip in listing.clips if not clip.is_dir() or frame_files(clip)]
+    clips = [clip for listing in listings for clip in listing.clips]
+    if not clips:
         raise VigorError(f"'{folder}' in ComfyUI's {place} folder holds no videos and no frames. Put videos in it.")
-    for files in clips.values():
-        for file in files:
-            within(place, file)  # A link must not lead outside either.
-    return clips
+    files = [file for clip in clips for file in (frame_files(clip) if clip.is_dir() else [clip])]
+    check_configured(files)
+    return listings, files
 
 
 class LoadClips(io.ComfyNode):
@@ -43,17 +53,20 @@ class LoadClips(io.ComfyNode):
             display_name="Load Videos",
             category=CATEGORY,
             search_aliases=["load clips"],
-            description="Loads every video in a folder, as a list. Each is read only when another node uses it, so "
-            "the folder may be large.",
+            description="Loads every video in a folder and its subfolders, as a list. Each is read only when another "
+            "node uses it, so the folder may be large.",
             inputs=[
                 io.Combo.Input(
-                    "place", list(PLACES), tooltip="Whether to look in ComfyUI's input folder or its output folder."
+                    "place",
+                    source_places(),
+                    tooltip="Where to look: ComfyUI's input or output folder, or one that you have named in "
+                    "extra_model_paths.yaml.",
                 ),
                 io.String.Input(
                     "folder",
                     default="",
-                    tooltip="The subfolder with your videos, such as takes/kitchen. Leave it empty for the input "
-                    "or output folder itself.",
+                    tooltip="The subfolder with your videos, such as takes/kitchen. Leave it empty for the whole "
+                    "place. You may also paste the full path of a folder in any place.",
                 ),
             ],
             outputs=[
@@ -64,8 +77,11 @@ class LoadClips(io.ComfyNode):
                     tooltip="The videos, sorted by name. An animated image or a folder of frames also counts as a "
                     "video.",
                 ),
-                io.String.Output("names", is_output_list=True, tooltip="The videos' file names, in the same order."),
+                io.String.Output(
+                    "names", is_output_list=True, tooltip="The videos' paths within the folder, in the same order."
+                ),
             ],
+            has_intermediate_output=True,
         )
 
     @classmethod
@@ -74,15 +90,21 @@ class LoadClips(io.ComfyNode):
         if place is None or folder is None:
             return float("nan")
         try:
-            files = [file for files in _clips_in(place, folder).values() for file in files]
-        except VigorError:
+            listings, files = _list(place, folder)
+            # A caption that is edited changes what Export Videos writes.
+            files += filter(Path.exists, (file.with_suffix(".txt") for file in files[:]))
+            stamps = [(str(file), file.stat().st_mtime_ns, file.stat().st_size) for file in files]
+        except (VigorError, OSError):
             return float("nan")
-        return str([(str(file), file.stat().st_mtime_ns, file.stat().st_size) for file in files])
+        return str([stamps, [listing.notes() for listing in listings]])
 
     @classmethod
     def execute(cls, place: str, folder: str) -> Any:
-        paths = _clips_in(place, folder)
-        return io.NodeOutput([video_at(path) for path in paths], [path.name for path in paths])
+        listings, _ = _list(place, folder)
+        clips = [Clip(path, listing.name_of(path)) for listing in listings for path in listing.clips]
+        videos = list(map_in_threads(lambda clip, _: video_of(clip), clips, cores(), progress_bar()))
+        lines = [f"Found {counted(len(clips), 'video')}.", *(note for each in listings for note in each.notes())]
+        return io.NodeOutput(videos, [clip.name for clip in clips], ui={"vigor_text": lines})
 
 
 class RenderScene(io.ComfyNode):
@@ -204,16 +226,71 @@ class TrimToSound(io.ComfyNode):
                 ),
                 io.Int.Output("frame_count", tooltip="How many frames were kept."),
             ],
+            has_intermediate_output=True,
         )
 
     @classmethod
     def execute(cls, clip: Any, score: Score) -> Any:
+        if score.status == "unreadable":
+            raise VigorError(score.message)
         if not score.timeline:
             raise VigorError("This score does not say when the geometry breaks. Score the video with a Reward Model.")
-        times = [picture.time for picture in as_clip(clip).pictures(progress_bar())]
-        if score.timeline[-1].frame >= len(times):
-            raise VigorError("The score is of a longer video. Connect the same video to Score Video and to this node.")
+        source = as_clip(clip)
+        times = source.frame_times(progress_bar())
+        if score.frames != len(times):
+            raise VigorError(
+                f"The score is of a video with {score.frames} frames, and this one has {len(times)}. "
+                "Connect the same video to Score Video and to this node."
+            )
         keep = longest_stable_stretch(score, len(times))
         if not keep:
             raise VigorError(f"No part of this video is stable. {score.reason} Use another take.")
-        return io.NodeOutput(clip if len(keep) == len(times) else trimmed(clip, keep, times), keep.start, len(keep))
+        words = f"Kept frames {keep.start} to {keep[-1]}: {len(keep)} of {len(times)}."
+        row = {**viewer_row(of_score(source, score, progress=progress_bar())), "kept": [keep.start, keep.stop]}
+        kept = clip if len(keep) == len(times) else trimmed(clip, keep, times)
+        return io.NodeOutput(kept, keep.start, len(keep), ui={"vigor_scores": [{**row, "note": words}]})
+
+
+class SplitAtCuts(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        kind = same_clip_type()
+        return io.Schema(
+            node_id="VigorSplitAtCuts",
+            display_name="Split at Cuts",
+            category=CATEGORY,
+            search_aliases=["scene detect", "shots"],
+            description="Splits videos into their shots, at each cut, jump cut and fade. Flashes and fast pans are not "
+            "cuts. The files are not changed.",
+            inputs=[io.MatchType.Input("clips", kind, display_name="videos", tooltip="A video, or a list of them.")],
+            outputs=[
+                io.MatchType.Output(
+                    kind,
+                    "shots",
+                    is_output_list=True,
+                    tooltip="Every shot with its own audio, in order. A video of one shot comes out unchanged.",
+                )
+            ],
+            is_input_list=True,
+            has_intermediate_output=True,
+        )
+
+    @classmethod
+    def execute(cls, clips: list[Any]) -> Any:
+        sources = as_clips(clips)
+        shots = [
+            _as_given(value, shot, source)
+            for value, source, own in zip(clips, sources, shots_of(sources, time_left()), strict=True)
+            for shot in own
+        ]
+        return io.NodeOutput(
+            shots, ui={"vigor_text": [f"{counted(len(shots), 'shot')} in {counted(len(clips), 'video')}."]}
+        )
+
+
+def _as_given(value: Any, shot: Clip, whole: Clip) -> Any:
+    """A shot of an IMAGE or a VIDEO, as the same type."""
+    if shot is whole or not isinstance(shot.source, Excerpt):
+        return value
+    frames = shot.source.frames
+    return value[frames.start : frames.stop] if isinstance(value, torch.Tensor) else video_of(shot)

@@ -7,7 +7,7 @@ from comfyui_version import __version__ as comfyui_version
 from ..vigor_core.doctor.checkup import check_up
 from .host.api import io
 from .host.memory import compute_device, managed
-from .host.progress import progress_bar, show_text
+from .host.progress import progress_bar, tell_panel
 from .loaders import COTRACKER, DETR, DIFFUSION, LPIPS, SAM2, VGGT
 
 
@@ -26,7 +26,6 @@ class Doctor(io.ComfyNode):
             "works on this machine.",
             inputs=[io.Boolean.Input("ranking", default=True, tooltip=tooltip)],
             outputs=[io.String.Output("report", tooltip="The findings as text, to paste into a bug report.")],
-            hidden=[io.Hidden.unique_id],
             is_output_node=True,
         )
 
@@ -40,5 +39,5 @@ class Doctor(io.ComfyNode):
         text = f"ComfyUI {comfyui_version}, on {compute_device()}"
         for line in check_up(files, ranking, compute_device(), managed, progress_bar()):
             text += f"\n{line.text}"
-            show_text(cls.hidden.unique_id, line.text)
+            tell_panel({"vigor_text": [text]})
         return io.NodeOutput(text, ui={"vigor_text": [text]})

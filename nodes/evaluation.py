@@ -24,7 +24,7 @@ from .host.folders import folder_of, scratch_folder, view_of
 from .host.memory import compute_device
 from .host.progress import progress_bar, time_left
 from .host.videos import as_clip, as_clips, as_images
-from .inputs import clip_input, mask_input, reward_input
+from .inputs import clip_input, mask_input, only, reward_input
 
 CATEGORY = "VIGOR/evaluation"
 _MOST_FAILURES = 20
@@ -39,12 +39,6 @@ _METRIC_LABELS = {
     "splats": "Gaussian splats",
     "vbench": "VBench export",
 }
-
-
-def _only(values: list[Any] | None, name: str) -> Any:
-    if values and len(values) > 1:
-        raise VigorError(f"{name} got a list of {len(values)}. Connect one.")
-    return values[0] if values else None
 
 
 class MakeClipSet(io.ComfyNode):
@@ -87,7 +81,7 @@ class MakeClipSet(io.ComfyNode):
         keys = [
             prompts[i % len(prompts)] if prompts else prompt_in(clip.name, name[0]) for i, clip in enumerate(sources)
         ]
-        return io.NodeOutput(ClipSet(_only(name, "name"), tuple(map(Item, sources, keys))))
+        return io.NodeOutput(ClipSet(only(name, "name"), tuple(map(Item, sources, keys))))
 
 
 class StoreSets(io.ComfyNode):
@@ -159,7 +153,6 @@ class Evaluate(io.ComfyNode):
                 ),
             ],
             outputs=[io.String.Output("report", tooltip="The numbers of every row, as JSON text.")],
-            hidden=[io.Hidden.unique_id],
             is_input_list=True,
             is_output_node=True,
         )
@@ -171,7 +164,7 @@ class Evaluate(io.ComfyNode):
 
     @classmethod
     def execute(cls, sets: dict[str, list[ClipSet]], **lists: list[Any]) -> Any:
-        inputs = {name: _only(values, name) for name, values in lists.items()}
+        inputs = {name: only(values, name) for name, values in lists.items()}
         folder = folder_of("output") / "vigor" / "reports" / file_name_for(inputs["name"].strip())
         report = evaluate(
             [each for listed in sets.values() for each in listed],
@@ -179,7 +172,7 @@ class Evaluate(io.ComfyNode):
             inputs.get("reward_model"),
             inputs.get("lpips"),
             folder,
-            time_left(cls.hidden.unique_id),
+            time_left(),
             device=compute_device(),
             scratch=scratch_folder(),
         )

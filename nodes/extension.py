@@ -9,6 +9,7 @@ from . import (
     clips,
     doctor,
     evaluation,
+    exporting,
     loaders,
     pairs,
     prompts,
@@ -16,6 +17,7 @@ from . import (
     rewards,
     scoring,
     search,
+    selecting,
     stages,
     sweep,
     takes,
@@ -23,6 +25,7 @@ from . import (
 )
 from .host import web_files
 from .host.api import ComfyExtension
+from .viewer import routes as viewer_routes
 
 NODES = [
     loaders.LoadVggt,
@@ -42,6 +45,12 @@ NODES = [
     clips.LoadClips,
     clips.RenderScene,
     clips.TrimToSound,
+    clips.SplitAtCuts,
+    selecting.FilterClips,
+    selecting.StoreWinners,
+    exporting.ExportClips,
+    exporting.SaveScores,
+    exporting.SaveOverlay,
     stages.EstimateGeometry,
     stages.AttentionHeatmap,
     stages.SamplePoints,
@@ -80,8 +89,8 @@ NODES = [
 
 class VigorExtension(ComfyExtension):
     async def on_load(self) -> None:
-        takes.add_routes(PromptServer.instance.routes)
-        web_files.add_routes(PromptServer.instance.routes)
+        for module in (takes, viewer_routes, web_files):
+            module.add_routes(PromptServer.instance.routes)
 
     async def get_node_list(self) -> list[Any]:
         return NODES

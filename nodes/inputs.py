@@ -1,15 +1,19 @@
 """Inputs and outputs that several nodes share."""
 
+import math
 from typing import Any
 
+from ..vigor_core.reward.passing import GOOD_ENOUGH
+from ..vigor_core.reward.score import Score
+from ..vigor_core.util.errors import VigorError
 from .host import api
 from .host.api import io
 
 _CLIP = "A video, or its frames as an IMAGE batch."
 
 
-def clip_input(tooltip: str = _CLIP, optional: bool = False) -> Any:
-    return io.MultiType.Input("clip", [io.Video, io.Image], display_name="video", tooltip=tooltip, optional=optional)
+def clip_input(tooltip: str = _CLIP, **options: bool) -> Any:
+    return io.MultiType.Input("clip", [io.Video, io.Image], display_name="video", tooltip=tooltip, **options)
 
 
 def same_clip_type() -> Any:
@@ -25,37 +29,84 @@ def reward_input() -> Any:
     return api.Reward.Input("reward_model", optional=True, tooltip=tooltip)
 
 
-def mask_input() -> Any:
+def mask_input(lazy: bool | None = None) -> Any:
     tooltip = (
         "White areas are not judged: use it for people (from SAM3, for example) or sky. Connect one mask for the "
         "whole video, or one for each frame."
     )
-    return io.Mask.Input("mask", optional=True, tooltip=tooltip)
+    return io.Mask.Input("mask", optional=True, lazy=lazy, tooltip=tooltip)
 
 
 def seed_input(tooltip: str) -> Any:
     return io.Int.Input("seed", default=0, min=0, max=2**64 - 1, control_after_generate=True, tooltip=tooltip)
 
 
-def score_outputs() -> list[Any]:
+def score_outputs(is_output_list: bool = False) -> list[Any]:
+    """`score_values` gives what goes on them."""
     return [
         api.Score.Output(
             "score",
-            tooltip="The full result: the verdict, and when and where the video breaks. Trim to Stable Segment takes "
-            "it.",
+            is_output_list=is_output_list,
+            tooltip="The full result: the verdict, and when and where the video breaks. Trim to Stable Segment and "
+            "Save Scores take it.",
         ),
         io.Float.Output(
             "reward",
+            is_output_list=is_output_list,
             tooltip="The number that takes are ranked by, from 0 to 1. A good take typically gets 0.3 to 0.8. Sharp "
             "detail raises it too, so compare it only between takes of one shot.",
         ),
         io.Float.Output(
             "error_px",
+            is_output_list=is_output_list,
             tooltip="How many pixels the tracked points are, on average, from where a solid scene would put them. "
             "Lower is better. It is infinite if nothing could be measured.",
         ),
-        io.String.Output("report", tooltip="The verdict, the main numbers and the reason, as text."),
+        io.String.Output(
+            "report", is_output_list=is_output_list, tooltip="The verdict, the main numbers and the reason, as text."
+        ),
     ]
+
+
+def score_values(score: Score) -> tuple[Score, float, float, str]:
+    return score, score.reward, math.inf if score.error_px is None else score.error_px, score.summary()
+
+
+def good_enough_input() -> Any:
+    tooltip = (
+        "The consistency that a take needs to pass. 0.85 is the verdict consistent, as rigid as camera footage; 0.7 "
+        "lets a slight drift through. A cut, a freeze, a still picture or a missed camera move always fails."
+    )
+    return io.Float.Input(
+        "good_enough", default=GOOD_ENOUGH, min=0.0, max=1.0, step=0.01, optional=True, tooltip=tooltip
+    )
+
+
+def verdict_outputs(whose: str, is_output_list: bool = False) -> list[Any]:
+    return [
+        io.String.Output(
+            "verdict", is_output_list=is_output_list, tooltip=f"{whose} verdict: consistent, flawed, broken or unknown."
+        ),
+        io.Boolean.Output(
+            "passed", is_output_list=is_output_list, tooltip="Whether it is good enough. Connect it to a switch."
+        ),
+    ]
+
+
+def prefix_input(default: str, tooltip: str) -> Any:
+    return io.String.Input("filename_prefix", default=default, tooltip=tooltip)
+
+
+def only(values: list[Any] | None, name: str) -> Any:
+    """The one value of an input to a node that takes its inputs as lists."""
+    if values and len(values) > 1:
+        raise VigorError(f"{name} got a list of {len(values)}. Connect one.")
+    return values[0] if values else None
+
+
+def check_one_each(clips: list[Any], values: list[Any], name: str) -> None:
+    if len(values) != len(clips):
+        raise VigorError(f"There are {len(clips)} videos and {len(values)} {name}. Connect one for each video.")
 
 
 def fixed_seed_input() -> Any:

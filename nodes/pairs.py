@@ -3,22 +3,28 @@
 from typing import Any
 
 from ..vigor_core.preference.pairs import Pair, PairRules, Pairs, build_pairs
+from ..vigor_core.store.entries import Entry
+from ..vigor_core.video.clip import Clip
 from .candidates import CATEGORY, StoreWire, store_input
 from .host import api
 from .host.api import io
-from .host.folders import view_of
 from .host.progress import progress_bar
+from .panels import viewer_row
+from .viewer.reviews import of_score
 
 _MOST_SHOWN = 200
 
 
 def _panel(pairs: Pairs) -> dict[str, Any]:
+    ranking = pairs.store.rankings()[pairs.score]
+
+    def side(entry: Entry, name: str, reward: float) -> dict[str, Any]:
+        if not entry.video.exists() or (score := entry.score_in(ranking)) is None:
+            return {"name": name, "reward": reward, "label": "no video", "words": "The store has only its latent."}
+        return viewer_row(of_score(Clip(entry.video, name), score, entry.marks_file(ranking)), entry.seed)
+
     def row(pair: Pair, held_out: bool) -> dict[str, Any]:
-        sides = zip(pairs.entries(pair), (pair.winner_reward, pair.loser_reward), strict=True)
-        clips = [
-            {"video": view_of("output", entry.video), "seed": str(entry.seed), "reward": reward}
-            for entry, reward in sides
-        ]
+        clips = list(map(side, pairs.entries(pair), ("winner", "loser"), (pair.winner_reward, pair.loser_reward)))
         return {"prompt": pairs.store.prompt(pair.prompt).text, "held_out": held_out, "clips": clips}
 
     listed = [*((pair, False) for pair in pairs.training), *((pair, True) for pair in pairs.held_out)]

@@ -1,61 +1,37 @@
 """What the panels in `web/` are sent."""
 
-import math
 from dataclasses import asdict
 from typing import Any
 
-from ..vigor_core.drawing.overlays import WORST_ERROR, WORST_SET_ERROR
-from ..vigor_core.drawing.sheets import KINDS, sheets
-from ..vigor_core.reward.protocol import Inspection
+from ..vigor_core.reward.passing import shortfall
 from ..vigor_core.reward.score import Score
 from ..vigor_core.search.beam import Beam, Candidate
-from .host.api import io
-from .host.pictures import showing, temporary_picture
+from .viewer.reviews import Review
+from .viewer.routes import keep_picture
 
 
-def headline(score: Score) -> dict[str, Any]:
-    """What every panel shows of a score."""
-    figures = {key: getattr(score, key) for key in ("reward", "status", "message", "consistency", "moves", "still")}
-    return {**figures, "label": score.label, "words": score.message or score.reason}
+def headline(score: Score, good_enough: float | None = None) -> dict[str, Any]:
+    """What a row of the viewer shows of a score. With `good_enough`, also why it fails, if it does."""
+    figures = {key: getattr(score, key) for key in ("reward", "status", "consistency", "moves", "still")}
+    judged = {} if good_enough is None else {"shortfall": shortfall(score, good_enough)}
+    return {**figures, **judged, "label": score.label, "words": score.message or score.reason}
 
 
-def score_panel(name: str, inspection: Inspection) -> dict[str, Any]:
-    score, worst = inspection.score, inspection.worst
-    panel = {**score.as_dict(), **headline(score), "name": name, "break_words": [str(found) for found in score.breaks]}
-    if worst is not None and inspection.evidence is not None:
-        window = worst.geometry.window
-        panel["pictures"] = {
-            "size": window.size,
-            "worst_error": WORST_ERROR,
-            "worst_set_error": WORST_SET_ERROR,
-            "frames": [{"frame": frame.index, "time": frame.time} for frame in window.key_frames],
-            **{kind: temporary_picture(data) for kind, data in sheets(worst, inspection.evidence, columns=1).items()},
-        }
-    return panel
+def viewer_row(review: Review, seed: int | None = None, good_enough: float | None = None) -> dict[str, Any]:
+    """It is small, since there may be thousands. The viewer fetches the rest for the clips that it plays."""
+    return {"id": review.id, "name": review.clip.name, "seed": seed_text(seed), **headline(review.score, good_enough)}
 
 
-def panel_ui(panels: list[dict[str, Any]]) -> dict[str, Any]:
-    showing(panel["pictures"][kind] for panel in panels if "pictures" in panel for kind in KINDS)
-    return {"vigor_scores": panels}
-
-
-def scored(name: str, inspection: Inspection, *more: Any) -> Any:
-    """The result of a node whose outputs begin with `score_outputs()`."""
-    score = inspection.score
-    error = math.inf if score.error_px is None else score.error_px
-    return io.NodeOutput(
-        score, score.reward, error, score.summary(), *more, ui=panel_ui([score_panel(name, inspection)])
-    )
+def seed_text(seed: int | None) -> str | None:
+    """A browser would round a 64-bit number."""
+    return None if seed is None else str(seed)
 
 
 def tree_node(candidate: Candidate) -> dict[str, Any]:
-    picture = temporary_picture(candidate.thumbnail)
-    return {**asdict(candidate), "seed": str(candidate.seed), "thumbnail": picture}
+    return {**asdict(candidate), "seed": seed_text(candidate.seed), "thumbnail": keep_picture(candidate.thumbnail)}
 
 
 def tree_panel(beam: Beam) -> dict[str, Any]:
     """`paths` names the scored candidate that each of the beam's paths is, or comes from."""
-    candidates = list(map(tree_node, beam.tree))
-    showing(candidate["thumbnail"] for candidate in candidates)
     paths = [path.id_at(path.scored_blocks) for path in beam.paths]
-    return {"blocks": beam.generator.layout.blocks, "candidates": candidates, "paths": paths}
+    return {"blocks": beam.generator.layout.blocks, "candidates": list(map(tree_node, beam.tree)), "paths": paths}

@@ -14,7 +14,7 @@ from ..vigor_core.reconstruction.sfm import reconstruct
 from ..vigor_core.reconstruction.splats import STEPS, cuda_rasteriser, train_splats
 from .host import api
 from .host.api import Types, io
-from .host.folders import folder_of, numbered_output, scratch_folder
+from .host.folders import numbered_output, output_name, scratch_folder
 from .host.memory import compute_device
 from .host.progress import progress_bar
 from .host.videos import as_clip, as_images
@@ -109,9 +109,7 @@ class ExportColmap(io.ComfyNode):
     @classmethod
     def execute(cls, reconstruction: Reconstruction, filename_prefix: str) -> Any:
         write_colmap(reconstruction, folder := numbered_output(filename_prefix, "colmap"))
-        return io.NodeOutput(
-            ui={"vigor_text": [f"Saved in output/{folder.relative_to(folder_of('output')).as_posix()}"]}
-        )
+        return io.NodeOutput(ui={"vigor_text": [f"Saved in {output_name(folder)}"]})
 
 
 class TrainSplats(io.ComfyNode):

@@ -1,22 +1,31 @@
 """VIGOR/scoring: score clips, and choose among them."""
 
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
-import torch
-
 from ..vigor_core.reward.models import as_reward_model
-from ..vigor_core.reward.score import Score, doubt, ranking
-from ..vigor_core.util.errors import ClipError, VigorError
-from ..vigor_core.util.progress import Progress
+from ..vigor_core.reward.passing import GOOD_ENOUGH, passes
+from ..vigor_core.reward.score import doubt, ranking
+from ..vigor_core.util.errors import VigorError
 from ..vigor_core.util.seeds import candidate_seeds
-from ..vigor_core.util.threads import map_in_threads
-from ..vigor_core.video.clip import Clip
 from .host import api
 from .host.api import io
-from .host.progress import progress_bar
-from .host.videos import as_clip, as_clips
-from .inputs import clip_input, mask_input, reward_input, same_clip_type, score_outputs, seed_input
-from .panels import panel_ui, score_panel, scored
+from .host.videos import as_clips
+from .inputs import (
+    check_one_each,
+    clip_input,
+    good_enough_input,
+    mask_input,
+    reward_input,
+    same_clip_type,
+    score_outputs,
+    score_values,
+    seed_input,
+    verdict_outputs,
+)
+from .panels import viewer_row
+from .viewer.reviews import review_all
 
 CATEGORY = "VIGOR/scoring"
 
@@ -31,15 +40,32 @@ class ScoreClip(io.ComfyNode):
             search_aliases=["score clip"],
             description="Checks whether a video's set (the walls, floor and landscape that should stand still) holds "
             "its shape, and shows when and where it breaks.",
-            inputs=[clip_input(), reward_input(), mask_input()],
-            outputs=score_outputs(),
+            inputs=[clip_input(), reward_input(), mask_input(), good_enough_input()],
+            outputs=[*score_outputs(is_output_list=True), *verdict_outputs("The video's", is_output_list=True)],
+            is_input_list=True,  # ComfyUI would stop a whole list at its first broken file.
             is_output_node=True,
         )
 
     @classmethod
-    def execute(cls, clip: Any, reward_model: Any = None, mask: torch.Tensor | None = None) -> Any:
-        source = as_clip(clip, mask)
-        return scored(source.name, as_reward_model(reward_model).inspect(source, progress_bar()))
+    def execute(
+        cls,
+        clip: list[Any],
+        reward_model: list[Any] | None = None,
+        mask: list[Any] | None = None,
+        good_enough: list[float] | None = None,
+    ) -> Any:
+        lists: list[list[Any]] = [clip, reward_model or [None], mask or [None], good_enough or [GOOD_ENOUGH]]
+        # As ComfyUI maps a node over lists: a shorter one repeats its last item.
+        videos, models, masks, marks = (each + each[-1:] * (max(map(len, lists)) - len(each)) for each in lists)
+        reviews = [
+            review
+            for model, run in groupby(zip(models, as_clips(videos, masks), strict=True), itemgetter(0))
+            for review in review_all([source for _, source in run], as_reward_model(model))
+        ]
+        judged = list(zip(reviews, marks, strict=True))
+        values = [(*score_values(each.score), each.score.label, passes(each.score, mark)) for each, mark in judged]
+        rows = [viewer_row(each, good_enough=mark) for each, mark in judged]
+        return io.NodeOutput(*map(list, zip(*values, strict=True)), ui={"vigor_scores": rows})
 
 
 class RankClips(io.ComfyNode):
@@ -63,6 +89,13 @@ class RankClips(io.ComfyNode):
                 ),
                 reward_input(),
                 mask_input(),
+                io.Int.Input(
+                    "seeds",
+                    optional=True,
+                    force_input=True,
+                    tooltip="The seed of each take, from Seed List. It is shown beside the take, so that you can use "
+                    "it again.",
+                ),
             ],
             outputs=[
                 io.MatchType.Output(kind, "best", tooltip="The best video, unchanged, with its audio and frame rate."),
@@ -88,34 +121,29 @@ class RankClips(io.ComfyNode):
         )
 
     @classmethod
-    def execute(cls, clips: list[Any], reward_model: list[Any] | None = None, mask: list[Any] | None = None) -> Any:
+    def execute(
+        cls,
+        clips: list[Any],
+        reward_model: list[Any] | None = None,
+        mask: list[Any] | None = None,
+        seeds: list[int] | None = None,
+    ) -> Any:
         models = reward_model or [None]
         if not clips or len(models) > 1:
             raise VigorError(
                 f"Rank Videos got {len(clips)} videos and {len(models)} reward models. "
                 "It needs a list of videos and one reward model."
             )
-        model, sources = as_reward_model(models[0]), as_clips(clips, mask)
-
-        def work(clip: Clip, progress: Progress) -> tuple[Score, dict[str, Any]]:
-            found = model.inspect_or_report(clip, progress)  # One broken take must not cost the others.
-            return found.score, score_panel(clip.name, found)
-
-        scores, panels = zip(*map_in_threads(work, sources, model.threads, progress_bar()), strict=True)
-        if all(score.status == "unreadable" for score in scores):
-            raise ClipError(scores[0].message)
+        if seeds:
+            check_one_each(clips, seeds, "seeds")
+        reviews = review_all(as_clips(clips, mask), as_reward_model(models[0]))
+        scores = [review.score for review in reviews]
         order = ranking(scores)
-        lines = [f"{place}. {sources[i].name}: {scores[i].summary()}" for place, i in enumerate(order, 1)]
+        lines = [f"{place}. {reviews[i].clip.name}: {scores[i].summary()}" for place, i in enumerate(order, 1)]
         report = "\n".join(filter(None, [doubt(scores), *lines]))
-        rewards = [score.reward for score in scores]
-        return io.NodeOutput(
-            clips[order[0]],
-            order,
-            list(scores),
-            rewards,
-            report,
-            ui={**panel_ui([panels[i] for i in order]), "vigor_doubt": [doubt(scores)]},
-        )
+        rows = [viewer_row(reviews[i], seeds[i] if seeds else None) for i in order]
+        ui = {"vigor_scores": rows, "vigor_doubt": [doubt(scores)]}
+        return io.NodeOutput(clips[order[0]], order, scores, [score.reward for score in scores], report, ui=ui)
 
 
 class PickByRank(io.ComfyNode):

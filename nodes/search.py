@@ -12,7 +12,7 @@ from ..vigor_core.search.scoring import DEFAULT_WINDOW, Scorer
 from .host import api
 from .host.api import io
 from .host.causal_wan import CausalWan
-from .host.progress import progress_bar, tell_page
+from .host.progress import progress_bar, tell_panel
 from .host.search_cache import CACHE
 from .host.wan_generator import WanGenerator
 from .inputs import reward_input, seed_input
@@ -89,10 +89,10 @@ def window_input() -> Any:
     return _count("window", DEFAULT_WINDOW, tooltip, least=0, most=30)
 
 
-def _watcher(node_id: str, beam: Beam) -> steps.Watcher:
+def _watcher(beam: Beam) -> steps.Watcher:
     """Draws the tree in the node's panel as it grows."""
-    tell_page("vigor.tree", {"node": node_id, "tree": tree_panel(beam)})
-    return lambda candidate: tell_page("vigor.tree", {"node": node_id, "candidate": tree_node(candidate)})
+    tell_panel({"vigor_tree": [tree_panel(beam)], "vigor_candidates": []})
+    return lambda candidate: tell_panel({"vigor_candidates": [tree_node(candidate)]}, append=True)
 
 
 def _with_tree(beam: Beam, *outputs: Any) -> Any:
@@ -191,15 +191,13 @@ class Score(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> Any:
         description = "Scores the newest frames of each unfinished video (path), and shows previews to pick from."
-        return _step_schema(
-            "Score", description, reward_input(), window_input(), hidden=[io.Hidden.unique_id], is_output_node=True
-        )
+        return _step_schema("Score", description, reward_input(), window_input(), is_output_node=True)
 
     @classmethod
     def execute(cls, beam: Beam, window: int, reward_model: Any = None) -> Any:
         scorer = Scorer(as_reward_model(reward_model), window)
         with CACHE.cleared_on_failure():
-            return _with_tree(steps.score(beam, scorer, progress_bar(), _watcher(cls.hidden.unique_id, beam)))
+            return _with_tree(steps.score(beam, scorer, progress_bar(), _watcher(beam)))
 
 
 class Keep(io.ComfyNode):
@@ -296,7 +294,6 @@ class Search(io.ComfyNode):
                 tooltip="Saves time: once a version of a block reaches this reward, the remaining tries are "
                 "skipped. A lower value stops sooner, but 0 turns it off.",
             ),
-            hidden=[io.Hidden.unique_id],
             has_intermediate_output=True,
         )
 
@@ -312,7 +309,7 @@ class Search(io.ComfyNode):
         good_enough: float,
         reward_model: Any = None,
     ) -> Any:
-        scorer, watch = Scorer(as_reward_model(reward_model), window), _watcher(cls.hidden.unique_id, beam)
+        scorer, watch = Scorer(as_reward_model(reward_model), window), _watcher(beam)
         with CACHE.cleared_on_failure():
             return _with_tree(
                 steps.search(beam, scorer, method, paths, children, blocks, good_enough or None, progress_bar(), watch)

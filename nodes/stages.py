@@ -17,13 +17,15 @@ from ..vigor_core.reward.pointwise import PointwiseReward
 from ..vigor_core.reward.reprojection import Reprojection, reproject
 from ..vigor_core.util.errors import VigorError
 from ..vigor_core.util.progress import with_progress
+from ..vigor_core.video.clip import Clip
 from .host import api
 from .host.api import io, ui
 from .host.folders import folder_of, numbered_output
 from .host.progress import progress_bar
 from .host.videos import as_clip, as_images
-from .inputs import clip_input, mask_input, reward_input, score_outputs
-from .panels import scored
+from .inputs import clip_input, mask_input, prefix_input, reward_input, score_outputs, score_values
+from .panels import viewer_row
+from .viewer.reviews import of_inspection
 
 CATEGORY = "VIGOR/stages"
 MOST_WINDOWS = 20
@@ -34,7 +36,7 @@ MOST_WINDOWS = 20
 class Stages:
     """What travels on the stages' wires: one entry for each window, as far as the chain has got."""
 
-    name: str
+    clip: Clip
     model: PointwiseReward
     geometries: tuple[Geometry, ...]
     points: tuple[Points, ...] = ()
@@ -80,7 +82,7 @@ class EstimateGeometry(io.ComfyNode):
             if len(windows) > MOST_WINDOWS:
                 raise VigorError("The stage nodes take videos of up to 1,800 frames. Trim it, or use Score Video.")
         geometries = (model.estimate(window, step).off_device() for window, step in with_progress(windows, progress))
-        return io.NodeOutput(Stages(source.name, model, tuple(geometries)))
+        return io.NodeOutput(Stages(source, model, tuple(geometries)))
 
 
 class AttentionHeatmap(io.ComfyNode):
@@ -214,7 +216,9 @@ class ReprojectionError(io.ComfyNode):
     def execute(cls, tracks: Stages) -> Any:
         reprojections = list(tracks.reprojections())
         overlays = [error_overlay(window) for window, _ in with_progress(reprojections, progress_bar())]
-        return scored(tracks.name, tracks.model.conclude(reprojections), as_images(np.concatenate(overlays)))
+        review = of_inspection(tracks.clip, tracks.model.conclude(reprojections), progress_bar())
+        overlay = as_images(np.concatenate(overlays))
+        return io.NodeOutput(*score_values(review.score), overlay, ui={"vigor_scores": [viewer_row(review)]})
 
 
 class SavePointErrors(io.ComfyNode):
@@ -227,11 +231,7 @@ class SavePointErrors(io.ComfyNode):
             description="Saves each tracked point's error in each key frame as a CSV file, for your own analysis.",
             inputs=[
                 _tracks_input(),
-                io.String.Input(
-                    "filename_prefix",
-                    default="vigor/points",
-                    tooltip="Where to save the file, inside ComfyUI's output folder.",
-                ),
+                prefix_input("vigor/points", "Where to save the file, inside ComfyUI's output folder."),
             ],
             outputs=[io.String.Output("file", tooltip="The file's path inside the output folder.")],
             is_output_node=True,

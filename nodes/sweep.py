@@ -116,7 +116,7 @@ class SearchSweep(io.ComfyNode):
             recipe = recipe_of(cls.hidden, model, wires, *settings)
             return stored_origin(store.store, model, origin_of(model, plan.label, recipe, **details))
 
-        scorer, bars = Scorer(as_reward_model(reward_model), window), (time_left(cls.hidden.unique_id), progress_bar())
+        scorer, bars = Scorer(as_reward_model(reward_model), window), (time_left(), progress_bar())
         with CACHE.cleared_on_failure():
             done = list(
                 sweep(store.store, prompts, plans(methods, budgets), first_seed, scorer, origin, prepare, *bars)

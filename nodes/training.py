@@ -17,7 +17,7 @@ from .candidates import CATEGORY
 from .host import api
 from .host.api import io
 from .host.folders import ModelFolder, folder_of
-from .host.progress import progress_bar, tell_page
+from .host.progress import progress_bar, tell_panel
 from .host.training_process import History, train_in_process
 from .loaders import DIFFUSION
 
@@ -91,7 +91,6 @@ class _Train(io.ComfyNode):
                     "Train DPO.",
                 )
             ],
-            hidden=[io.Hidden.unique_id],
             is_output_node=True,
         )
 
@@ -126,7 +125,7 @@ class _Train(io.ComfyNode):
             }
 
         def watch(history: History) -> None:
-            tell_page("vigor.training", {"node": cls.hidden.unique_id, **panel(history)})
+            tell_panel({"vigor_training": [panel(history)]})
 
         start = LORAS.path(start_from.strip()) if start_from.strip() else None
         lora, history = train_in_process(own, _model_path(model_name), folder, chosen, start, progress, watch)

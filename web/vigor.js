@@ -1,26 +1,23 @@
-// Adds VIGOR's panels to their nodes.
-import { api } from "../../scripts/api.js";
+// Adds VIGOR's panels to their nodes, and keeps each showing its own node's last run.
 import { app } from "../../scripts/app.js";
-import { element, nodeWithId } from "./panels/dom.js";
+import { element, quiet } from "./panels/dom.js";
 import { pairsPanel } from "./panels/pairs.js";
-import { rankingPanel } from "./panels/ranking.js";
 import { reportPanel } from "./panels/report.js";
-import { scorePanel } from "./panels/score.js";
+import { rankingPanel, scoresPanel } from "./panels/scores.js";
 import { takesPanel } from "./panels/takes.js";
 import { textPanel } from "./panels/text.js";
 import { trainingPanel } from "./panels/training.js";
 import { treePanel } from "./panels/tree.js";
+import { adoptOutputs, catchUp, followRuns } from "./runs/events.js";
+import { activeTab, workflowOf } from "./runs/workflows.js";
 
-const scores = (panel) => (node, root) => (output) => {
-  if (output?.vigor_scores) root.replaceChildren(panel(output.vigor_scores, output.vigor_doubt?.at(-1)));
-};
-const oneOrMany = (list) => (list.length === 1 ? scorePanel(list[0]) : rankingPanel(list, false));
-
-// Each entry takes a node and its panel's element, and returns what to call with the node's output.
+// Each takes a node, and returns a function from the node's state to the panel's content, or to null if it has none.
 const PANELS = {
-  VigorScoreClip: scores(oneOrMany),
-  VigorReprojectionError: scores(oneOrMany),
-  VigorRankClips: scores((list, doubt) => rankingPanel(list, true, doubt)),
+  VigorScoreClip: scoresPanel,
+  VigorReprojectionError: scoresPanel,
+  VigorFilterClips: scoresPanel,
+  VigorTrimToSoundStretch: scoresPanel,
+  VigorRankClips: rankingPanel,
   VigorKeepBest: takesPanel,
   VigorSearch: treePanel,
   VigorSearchScore: treePanel,
@@ -28,6 +25,12 @@ const PANELS = {
   VigorTrainSft: trainingPanel,
   VigorTrainDpo: trainingPanel,
   VigorEvaluate: reportPanel,
+  VigorLoadClips: textPanel,
+  VigorSplitAtCuts: textPanel,
+  VigorStoreWinners: textPanel,
+  VigorExportClips: textPanel,
+  VigorSaveScores: textPanel,
+  VigorSaveOverlay: textPanel,
   VigorLoadPrompts: textPanel,
   VigorComposePrompts: textPanel,
   VigorSavePrompts: textPanel,
@@ -41,22 +44,62 @@ const PANELS = {
   VigorTrainSplats: textPanel,
   VigorDoctor: textPanel,
 };
-const SIZE = [500, 660];
-const shows = new WeakMap();
+const [WIDTH, TEXT_HEIGHT, LEAST_HEIGHT, HEIGHT] = [540, 60, 330, 540];
+const NOT_RUN = { output: {} };
+const LOOK_EVERY = 200; // Milliseconds. No hook tells an extension that another tab is active, or that it was renamed.
 
-// ComfyUI leaves a node's progress text in place when the run ends, where it would go on promising time left.
-function clearProgressTextAfterEachRun() {
-  const nodes = new Set();
-  api.addEventListener("progress_text", ({ detail }) => nodes.add(nodeWithId(detail.nodeId)));
-  for (const end of ["execution_success", "execution_error", "execution_interrupted"]) {
-    api.addEventListener(end, () => {
-      for (const node of nodes) {
-        const text = shows.has(node) && node.widgets.find((widget) => widget.name === "$$node-text-preview");
-        if (text) node.removeWidget(text);
-      }
-      nodes.clear();
-    });
+const showers = new WeakMap();
+
+function addPanel(node, create) {
+  const [status, content] = [element("p", { className: "vigor-status", role: "status" }), element("div", { className: "vigor-content" })];
+  const frame = element("div", { className: "vigor" }, element("div", { className: "vigor-body" }, status, content));
+  const isSmall = create === textPanel && node.comfyClass !== "VigorDoctor";
+  const least = isSmall ? TEXT_HEIGHT : LEAST_HEIGHT;
+  frame.style.minHeight = `${least}px`;
+  frame.dataset.captureWheel = true;
+  node.addDOMWidget("vigor_panel", "vigor_panel", frame, { serialize: false, hideOnZoom: false, getMinHeight: () => least + 20 }).serialize = false;
+  const [width, height] = node.computeSize();
+  node.setSize(isSmall ? [Math.max(width, 300), height] : [Math.max(width, WIDTH), height + HEIGHT - least]);
+
+  const draw = create(node);
+  let shown;
+  const show = (state) => {
+    if (state === shown) return;
+    shown = state;
+    status.textContent = (state.running ? state.output.vigor_progress?.at(-1) : state.stopped) ?? "";
+    const drawn = draw(state) ?? quiet(state === NOT_RUN ? "Run the workflow to see the result." : "");
+    if (drawn !== content.firstChild) content.replaceChildren(drawn);
+  };
+  show(NOT_RUN);
+  showers.set(node, show);
+}
+
+// The id of a node inside subgraphs is a path, such as "4:12". A subgraph that is used twice shares its nodes.
+function* nodesOf(graph, prefix = "") {
+  for (const node of graph.nodes) {
+    yield [`${prefix}${node.id}`, node];
+    if (node.subgraph) yield* nodesOf(node.subgraph, `${prefix}${node.id}:`);
   }
+}
+
+const caughtUp = new WeakSet();
+
+// While a workflow loads, its nodes are there before its tab is the active one.
+function openWorkflow() {
+  const tab = activeTab();
+  return tab && tab.activeState?.id === app.rootGraph.id ? workflowOf(tab) : null;
+}
+
+function showStates() {
+  const workflow = openWorkflow();
+  if (!workflow) return;
+  if (!caughtUp.has(workflow)) {
+    caughtUp.add(workflow);
+    catchUp(showStates);
+  }
+  const states = new Map();
+  for (const [id, node] of nodesOf(app.rootGraph)) if (showers.has(node)) states.set(node, workflow.states.get(id) ?? states.get(node));
+  for (const [node, state] of states) showers.get(node)(state ?? NOT_RUN);
 }
 
 app.registerExtension({
@@ -64,30 +107,16 @@ app.registerExtension({
 
   init() {
     document.head.append(element("link", { rel: "stylesheet", href: new URL("vigor.css", import.meta.url) }));
-    clearProgressTextAfterEachRun();
+    followRuns(showStates);
+    setInterval(showStates, LOOK_EVERY);
   },
 
   nodeCreated(node) {
-    const create = PANELS[node.comfyClass];
-    if (!create) return;
-    const root = element("div", { className: "vigor-body" }, element("p", { className: "vigor-quiet" }, "Run the workflow to see the result."));
-    const frame = element("div", { className: "vigor" }, root);
-    const least = create === textPanel ? 60 : 250;
-    frame.style.minHeight = `${least}px`;
-    node.addDOMWidget("vigor_panel", "vigor_panel", frame, { serialize: false, hideOnZoom: false, getMinHeight: () => least + 20 }).serialize = false;
-    node.setSize(node.computeSize().map((side, axis) => Math.max(side, create === textPanel && node.comfyClass !== "VigorDoctor" ? 0 : SIZE[axis])));
-
-    const show = create(node, root);
-    const previous = node.onExecuted;
-    node.onExecuted = function (output) {
-      previous?.apply(this, arguments);
-      show(output);
-    };
-    shows.set(node, show);
+    if (node.comfyClass in PANELS) addPanel(node, PANELS[node.comfyClass]);
   },
 
-  // Coming back to a workflow's tab, or loading one from the history.
   onNodeOutputsUpdated(outputs) {
-    for (const [id, output] of Object.entries(outputs ?? {})) shows.get(nodeWithId(id))?.(output);
+    const workflow = openWorkflow();
+    workflow?.loaded.then(() => adoptOutputs(workflow, outputs));
   },
 });

@@ -1,8 +1,9 @@
 """The one import of ComfyUI's node API, and the types of our wires."""
 
 from comfy_api.latest import ComfyExtension, Input, InputImpl, Types, io, ui
+from comfy_execution.graph_utils import ExecutionBlocker
 
-__all__ = ["ComfyExtension", "Input", "InputImpl", "Types", "io", "ui"]
+__all__ = ["ComfyExtension", "ExecutionBlocker", "Input", "InputImpl", "Types", "io", "ui"]
 
 Backend = io.Custom("VIGOR_BACKEND")
 DepthAnything = io.Custom("DA3_MODEL")

@@ -1,5 +1,7 @@
 """ComfyUI's folders, which are the only places that nodes read and write."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,10 +25,25 @@ def scratch_folder() -> Path:
     return folder
 
 
+def source_places() -> list[str]:
+    """Where videos may be read. A name that extra_model_paths.yaml makes up has no file types, nor has `datasets`."""
+    named = (name for name, (_, kinds) in folder_paths.folder_names_and_paths.items() if not kinds)
+    return list(dict.fromkeys([*PLACES, *sorted(name for name in named if name != "custom_nodes")]))
+
+
+def _roots(place: str) -> list[Path]:
+    extra = folder_paths.folder_names_and_paths.get(place, ((),))[0]
+    return [*([folder_of(place)] if place in PLACES else []), *(Path(folder).resolve() for folder in extra)]
+
+
+def _as_typed(text: str) -> Path:
+    return Path(text.strip().strip('"').replace("\\", "/"))
+
+
 def within(place: str, path: str | Path) -> Path:
-    """A path inside one of ComfyUI's folders, from what a user typed or pasted."""
+    """A path inside ComfyUI's input or output folder, from what a user typed or pasted."""
     root = folder_of(place)
-    resolved = (root / (path.strip().strip('"').replace("\\", "/") if isinstance(path, str) else path)).resolve()
+    resolved = (root / (_as_typed(path) if isinstance(path, str) else path)).resolve()
     if not resolved.is_relative_to(root):
         raise VigorError(
             f"'{path}' is outside ComfyUI's {place} folder. Move it there, and name it from inside that folder."
@@ -34,11 +51,45 @@ def within(place: str, path: str | Path) -> Path:
     return resolved
 
 
+def sources_at(place: str, text: str) -> list[Path]:
+    """What a user typed, in each of the place's folders that has it. A whole path may be in any configured folder."""
+    if (typed := _as_typed(text)).is_absolute():
+        check_configured([typed])
+        return [typed.resolve()] if typed.exists() else []
+    if ".." in Path(os.path.normpath(typed)).parts:
+        raise _outside(text, f"{place} folder")
+    paths = list(dict.fromkeys(Path(os.path.normpath(root / typed)) for root in _roots(place)))
+    check_configured(paths)
+    return [path for path in paths if path.exists()]
+
+
+def check_configured(paths: Iterable[Path]) -> None:
+    """Each must lie in a folder that ComfyUI is configured with, and so must what a link leads to."""
+    places = {*PLACES, *folder_paths.folder_names_and_paths} - {"custom_nodes"}
+    roots = {root for place in places for root in _roots(place)}
+    for path in paths:
+        resolved = Path(os.path.realpath(path))
+        if roots.isdisjoint([resolved, *resolved.parents]):
+            raise _outside(path, "input folder and the others that it is configured with")
+
+
+def _outside(path: str | Path, where: str) -> VigorError:
+    return VigorError(
+        f"'{path}' is outside ComfyUI's {where}. Move it there, or name its folder in extra_model_paths.yaml and "
+        "restart ComfyUI. The help page of Load Videos has an example."
+    )
+
+
 def numbered_output(prefix: str, suffix: str) -> Path:
     """The next free name in the output folder, as ComfyUI's save nodes count."""
     within("output", prefix)
     folder, name, number, _, _ = folder_paths.get_save_image_path(prefix, str(folder_of("output")))
     return Path(folder, f"{name}_{number:05}_{suffix}")
+
+
+def output_name(path: Path) -> str:
+    """A path in the output folder, as users are told it."""
+    return f"output/{path.relative_to(folder_of('output')).as_posix()}"
 
 
 def view_of(place: str, path: Path) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""ComfyUI's progress bar, Cancel button, and messages to the page."""
+"""ComfyUI's progress bar and Cancel button, and news for a running node's panel."""
 
 import time
 from collections import deque
@@ -7,6 +7,7 @@ from typing import Any
 
 import comfy.model_management
 import comfy.utils
+from comfy_execution.utils import get_executing_context
 from server import PromptServer
 
 from ...vigor_core.util.progress import Progress
@@ -25,19 +26,23 @@ def progress_bar() -> Progress:
     return report
 
 
-def tell_page(event: str, data: dict[str, Any]) -> None:
-    """Send an event to the browser that queued the running prompt."""
-    PromptServer.instance.send_sync(event, data, PromptServer.instance.client_id)
+def tell_panel(ui: dict[str, list[Any]], append: bool = False) -> None:
+    """Part of the running node's `ui`, ahead of its result. With `append`, the lists add to those sent before.
+
+    ComfyUI's own progress text is not used: it names no run, so it appears in whichever workflow is open.
+    """
+    context, server = get_executing_context(), PromptServer.instance
+    news = {"prompt_id": context.prompt_id, "node": context.node_id, "output": ui, "append": append}
+    server.send_sync("vigor.news", news, server.client_id)
 
 
-def show_text(node_id: str, text: str) -> None:
-    """ComfyUI's own line of text on a running node."""
-    PromptServer.instance.send_progress_text(text, node_id, PromptServer.instance.client_id)
+def tell_every_page(event: str, data: dict[str, Any]) -> None:
+    PromptServer.instance.send_sync(event, data)
 
 
-def time_left(node_id: str) -> Progress:
-    """For long jobs: also a line of text on the node, since each sampler inside draws its own bar over ours."""
-    bar, last = progress_bar(), 0.0
+def time_left() -> Progress:
+    """For long jobs: also a line in the panel, since each sampler inside draws its own bar over ours."""
+    bar, last = progress_bar(), time.monotonic()
     recent: deque[tuple[float, float]] = deque(maxlen=20)  # A resumed job skips its first part in no time.
 
     def report(done: float) -> None:
@@ -51,6 +56,6 @@ def time_left(node_id: str) -> Progress:
         left = (
             f", {timedelta(seconds=round((now - then) / (done - before) * (1 - done)))} left" if done > before else ""
         )
-        show_text(node_id, f"{done:.0%} done{left}")
+        tell_panel({"vigor_progress": [f"{done:.0%} done{left}"]})
 
     return report

@@ -73,7 +73,7 @@ class SearchCache:
         return self._entries[block, kind][0]
 
     def put(self, block: Block, kind: Kind, value: Any) -> None:
-        leaves = (leaf.rgb if isinstance(leaf, Frame) else leaf for leaf in tree_leaves(value))
+        leaves = (leaf.image if isinstance(leaf, Frame) else leaf for leaf in tree_leaves(value))
         self._entries[block, kind] = value, sum(getattr(leaf, "nbytes", 0) for leaf in leaves)
         size, budget = self.size, self.budget()
         while size > budget:

@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import replace
-from fractions import Fraction
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -15,13 +14,14 @@ from PIL import Image
 from ...vigor_core.util.errors import VigorError
 from ...vigor_core.util.files import short_hash
 from ...vigor_core.video.clip import Clip
-from ...vigor_core.video.encode import content_hash
-from ...vigor_core.video.paths import VIDEO_SUFFIXES
-from ...vigor_core.video.sources import DEFAULT_FPS, VideoFile, as_bytes
+from ...vigor_core.video.containers import NUDGE, VideoFile
+from ...vigor_core.video.encode import MASTER_CRF, content_hash
+from ...vigor_core.video.pixels import as_bytes, is_signed
+from ...vigor_core.video.sound import Waveform
+from ...vigor_core.video.sources import DEFAULT_FPS, ImageArray
 from .api import Input, InputImpl, Types
 from .progress import progress_bar
-
-_TAKE_CRF = 14
+from .video_types import ClipVideo, FileVideo, as_rate, video_of
 
 
 def as_images(pixels: np.ndarray) -> torch.Tensor:
@@ -34,23 +34,16 @@ def as_png(image: torch.Tensor) -> bytes:
     return data.getvalue()
 
 
-def as_video(images: torch.Tensor, fps: float) -> Any:
-    rate = Fraction(fps).limit_denominator(1001)
-    return InputImpl.VideoFromComponents(Types.VideoComponents(images=images, frame_rate=rate))
+def as_video(images: torch.Tensor, fps: float, audio: Any = None) -> Any:
+    return InputImpl.VideoFromComponents(Types.VideoComponents(images=images, frame_rate=as_rate(fps), audio=audio))
 
 
-def video_at(path: Path) -> Any:
-    """A VIDEO that reads nothing until it is used."""
-    is_container = path.suffix.lower() in VIDEO_SUFFIXES and path.is_file()
-    return InputImpl.VideoFromFile(str(path)) if is_container else _PictureVideo(Clip(path, path.name))
-
-
-def as_clip(value: Any, mask: torch.Tensor | None = None, name: str = "video") -> Clip:
+def as_clip(value: Any, mask: torch.Tensor | None = None, name: str = "video", fps: float = DEFAULT_FPS) -> Clip:
     """A clip from an IMAGE or a VIDEO. A file is decoded as it is scored, never whole."""
     if isinstance(value, torch.Tensor):
-        return Clip.from_array(value, name=name, mask=mask)
-    if isinstance(value, _PictureVideo):
-        return Clip(value.clip.source, value.clip.name, mask)
+        return Clip.from_array(value, fps, name, mask)
+    if isinstance(value, ClipVideo | FileVideo):
+        return replace(value.clip, mask=mask)
     if isinstance(value, InputImpl.VideoFromFile):
         source, trim = value.get_stream_source(), value.get_active_trim_window()
         if not isinstance(source, str):
@@ -59,18 +52,23 @@ def as_clip(value: Any, mask: torch.Tensor | None = None, name: str = "video") -
         return Clip(VideoFile(path, *trim) if any(trim) else path, path.name, mask)
     if isinstance(value, Input.Video):
         parts = value.get_components()
-        return Clip.from_array(parts.images, float(parts.frame_rate), name, mask)
+        return Clip(ImageArray(parts.images, float(parts.frame_rate), _waveform(parts.audio)), name, mask)
     raise VigorError(f"A video must be an IMAGE batch or a VIDEO, not {type(value).__name__}. Decode a latent first.")
 
 
-def as_clips(values: list[Any], masks: list[torch.Tensor] | None) -> list[Clip]:
+def _waveform(audio: Any) -> Waveform | None:
+    return Waveform(audio["waveform"][0].float().cpu().numpy(), int(audio["sample_rate"])) if audio else None
+
+
+def as_clips(values: list[Any], masks: list[torch.Tensor] | None = None, fps: float = DEFAULT_FPS) -> list[Clip]:
     """From the lists that a node gets with `is_input_list`."""
     if masks and len(masks) not in (1, len(values)):
         raise VigorError(
             f"There are {len(values)} videos and {len(masks)} masks. Give one mask, or one for each video."
         )
     return [
-        as_clip(value, masks[i % len(masks)] if masks else None, f"video {i + 1}") for i, value in enumerate(values)
+        as_clip(value, masks[i % len(masks)] if masks else None, f"video {i + 1}", fps)
+        for i, value in enumerate(values)
     ]
 
 
@@ -80,12 +78,12 @@ def trimmed(value: Any, keep: range, times: list[float]) -> Any:
         return value[keep.start : keep.stop]
     start = times[keep.start]
     end = times[keep.stop] if keep.stop < len(times) else 2 * times[-1] - times[-2]
-    if isinstance(value, InputImpl.VideoFromFile):
-        # ComfyUI rounds both ends down to ticks of the file's clock.
-        offset, nudge = value.get_active_trim_window()[0], 1e-7
-        return InputImpl.VideoFromFile(
-            value.get_stream_source(), start_time=offset + start + nudge, duration=end - start
-        )
+    if isinstance(value, InputImpl.VideoFromFile | ClipVideo):
+        clip = as_clip(value)
+        if isinstance(file := clip.opened(), VideoFile) and file.header.regular:
+            part = replace(file, start=file.start + start + NUDGE, duration=end - start)
+            return video_of(replace(clip, source=part))
+        return video_of(clip.excerpt(keep, start, clip.name))
     # ComfyUI's own trim would compress these frames into a file first.
     parts = value.get_components()
     audio = parts.audio
@@ -107,8 +105,11 @@ def save_mp4(video: Any, path: Path, hidden: Any = None) -> str:
         None if args.disable_metadata or hidden is None else {**(hidden.extra_pnginfo or {}), "prompt": hidden.prompt}
     )
     options: dict[str, Any] = {"format": Types.VideoContainer.MP4, "codec": Types.VideoCodec.H264, "metadata": metadata}
-    if isinstance(video, InputImpl.VideoFromFile):
-        video.save_to(str(path), **options)
+    if isinstance(video, InputImpl.VideoFromFile | ClipVideo):
+        (clip := as_clip(video)).frame_times(progress_bar())  # What is left of a cut-off file would make a whole one.
+        (video := video_of(clip)).save_to(str(path), **options)
+        if isinstance(video, ClipVideo):
+            return clip.fingerprint
         return short_hash(content_hash(video.get_stream_source()), video.get_active_trim_window())
     parts = video.get_components()
     digest = hashlib.sha256(str(parts.frame_rate).encode())
@@ -118,24 +119,7 @@ def save_mp4(video: Any, path: Path, hidden: Any = None) -> str:
         digest.update(parts.audio["waveform"].float().cpu().numpy().tobytes())
     # H.264 needs even sides, so an odd one loses its last line.
     height, width = (side - side % 2 for side in parts.images.shape[1:3])
-    parts = replace(parts, images=parts.images[:, :height, :width, :3])
-    InputImpl.VideoFromComponents(parts, bit_depth=video.get_bit_depth()).save_to(str(path), crf=_TAKE_CRF, **options)
+    images = parts.images[:, :height, :width, :3]
+    parts = replace(parts, images=(images + 1) / 2 if is_signed(images) else images)
+    InputImpl.VideoFromComponents(parts, bit_depth=video.get_bit_depth()).save_to(str(path), crf=MASTER_CRF, **options)
     return digest.hexdigest()
-
-
-class _PictureVideo(Input.Video):
-    """An animated image or a folder of frames, which ComfyUI's own VIDEO cannot read."""
-
-    def __init__(self, clip: Clip) -> None:
-        self.clip = clip
-
-    def get_components(self) -> Any:
-        pictures = list(self.clip.pictures(progress_bar()))
-        fps = (len(pictures) - 1) / pictures[-1].time if pictures[-1].time else DEFAULT_FPS
-        return as_video(as_images(np.stack([picture.image.to_ndarray() for picture in pictures])), fps).get_components()
-
-    def save_to(self, *arguments: Any, **options: Any) -> None:
-        InputImpl.VideoFromComponents(self.get_components()).save_to(*arguments, **options)
-
-    def as_trimmed(self, *arguments: Any, **options: Any) -> Any:
-        return InputImpl.VideoFromComponents(self.get_components()).as_trimmed(*arguments, **options)

@@ -1,17 +1,18 @@
 // Preference pairs: the winner beside the loser, and what was dropped.
-import { element, fixed, redraw, table } from "./dom.js";
-import { playersInStep } from "./players.js";
+import { Viewer } from "../viewer/viewer.js";
+import { element, fixed } from "./dom.js";
 
-export function pairsPanel(node, root) {
-  function show(panel, index) {
-    const summary = element("p", { className: "vigor-lines" }, panel.summary);
-    if (!panel.pairs.length) return root.replaceChildren(summary);
-    const { clips } = panel.pairs[index];
-    const figures = playersInStep(clips.map((clip) => clip.video)).map((video, side) =>
-      element("figure", {}, video, element("figcaption", {}, `${side ? "loser" : "winner"} · ${fixed(clips[side].reward, 3)} · seed ${clips[side].seed}`)),
-    );
-    const rows = panel.pairs.map((pair) => [fixed(pair.clips[0].reward - pair.clips[1].reward, 3), pair.prompt, pair.held_out ? "testing (held out)" : "training"]);
-    redraw(root, summary, element("div", { className: "vigor-players" }, ...figures), table(["reward gap", "prompt", "used for"], rows, [index], (picked) => show(panel, picked)));
-  }
-  return (output) => output?.vigor_pairs && show(output.vigor_pairs.at(-1), 0);
+const COLUMNS = [
+  ["reward gap", "84px", ({ clips: [winner, loser] }) => fixed(winner.reward - loser.reward, 3)],
+  ["prompt", "auto", (pair) => pair.prompt],
+  ["used for", "124px", (pair) => (pair.held_out ? "testing (held out)" : "training")],
+];
+
+export function pairsPanel() {
+  const viewer = new Viewer();
+  return ({ output }) => {
+    const { summary, pairs } = output.vigor_pairs?.at(-1) ?? {};
+    if (!pairs?.length) return summary && element("p", { className: "vigor-lines" }, summary);
+    return viewer.show({ rows: pairs, columns: COLUMNS, heading: summary });
+  };
 }

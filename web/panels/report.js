@@ -1,8 +1,14 @@
 // An evaluation: its tables, plots and failures, and a link to the whole page.
-import { element, fileUrl, onNews, table } from "./dom.js";
+import { element, fileUrl } from "./dom.js";
+
+function table([headings, ...body]) {
+  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+  const parts = [element("thead", {}, row("th", headings)), element("tbody", {}, ...body.map((cells) => row("td", cells)))];
+  return element("div", { className: "vigor-table" }, element("table", {}, ...parts));
+}
 
 function draw({ tables, legend, plots, failures, page }) {
-  const shown = tables.flatMap(([title, [headings, ...body]]) => [element("strong", {}, title), table(headings, body, [], () => {})]);
+  const shown = tables.flatMap(([title, rows]) => [element("strong", {}, title), table(rows)]);
   const pictures = plots.map((svg) => element("img", { alt: "Plot", src: `data:image/svg+xml,${encodeURIComponent(svg)}` }));
   return element(
     "div",
@@ -15,7 +21,6 @@ function draw({ tables, legend, plots, failures, page }) {
   );
 }
 
-export function reportPanel(node, root) {
-  onNews("vigor.text", node, (news) => root.replaceChildren(element("p", {}, news.text)));
-  return (output) => output?.vigor_report && root.replaceChildren(draw(output.vigor_report.at(-1)));
+export function reportPanel() {
+  return ({ output }) => output.vigor_report && draw(output.vigor_report.at(-1));
 }

@@ -1,66 +1,75 @@
-// A shot's leaderboard: two takes side by side, and a button to overrule the ranking.
+// A shot's leaderboard, as it is on disk, with a button to overrule the ranking.
 import { api } from "../../../scripts/api.js";
-import { badges, element, fixed, redraw, table, warning } from "./dom.js";
-import { playersInStep } from "./players.js";
+import { clipColumns, Viewer } from "../viewer/viewer.js";
+import { element, onHook, quiet } from "./dom.js";
 
-export function takesPanel(node, root) {
-  const shot = node.widgets.find((widget) => widget.name === "shot");
-  const say = (text) => root.replaceChildren(element("p", { className: "vigor-quiet" }, text));
-  let latest = 0;
+const PRIMITIVES = ["PrimitiveNode", "PrimitiveString", "PrimitiveStringMultiline"];
 
-  async function request(name, options) {
-    const mine = ++latest;
-    try {
-      const board = await (await api.fetchApi(`/vigor/takes?${new URLSearchParams({ shot: name })}`, options)).json();
-      if (mine !== latest) return;
-      if (board.error) say(board.error);
-      else show(board);
-    } catch (error) {
-      say(`ComfyUI did not answer: ${error.message}`);
-    }
+// Null if it is wired in from a node whose text is known only when it runs.
+function typedShot(node) {
+  const slot = node.findInputSlot("shot");
+  if (slot < 0 || !node.isInputConnected(slot)) return node.widgets.find((widget) => widget.name === "shot").value;
+  const source = node.graph && node.getInputNode(slot);
+  return PRIMITIVES.includes(source?.type) && source.inputs.every((input) => input.link == null) ? source.widgets?.[0].value : null;
+}
+
+export function takesPanel(node) {
+  const [root, viewer] = [element("div", { className: "vigor-content" }), new Viewer()];
+  const say = (text) => root.replaceChildren(quiet(text));
+  const shotName = () => typedShot(node) ?? node.properties.last_shot;
+  let [latest, lastRun, shown] = [0, {}, {}];
+
+  async function refresh(options) {
+    const [mine, shot] = [++latest, shotName()];
+    if (shot == null) return say("The shot's name is wired in. Run the workflow to see its takes.");
+    const answer = api.fetchApi(`/vigor/takes?${new URLSearchParams({ shot })}`, options).then((response) => response.json());
+    const board = await answer.catch(() => ({ error: "ComfyUI does not answer. The takes appear when it is back." }));
+    if (mine !== latest) return;
+    if (board.error) say(board.error);
+    else if (!board.takes.length) say("No takes yet. Each run adds one: set the batch count to queue several.");
+    else show(board);
   }
 
-  function show(board, compared) {
-    const { takes } = board;
-    if (!takes.length) return say("No takes yet. Each run adds one: set the batch count to queue several.");
-    const choose = (take) => request(board.shot, { method: "POST", body: JSON.stringify({ take }) });
-    const best = Math.max(takes.findIndex((take) => take.id === board.choice), 0);
-    const shown = [...new Set([best, compared ?? (best === 0 ? 1 : 0)])].filter((index) => index < takes.length);
-
-    const videos = playersInStep(shown.map((index) => takes[index].video));
-    const player = (index, side) => {
-      const take = takes[index];
-      const button =
-        index !== best
-          ? element("button", { onclick: () => choose(take.id) }, "Keep this one")
-          : board.choice && element("button", { onclick: () => choose(null) }, "Undo my pick");
-      const role = index !== best ? `rank ${index + 1}` : board.choice ? "your pick" : "best";
-      return element("figure", {}, videos[side], element("figcaption", {}, `${role} · seed ${take.seed ?? "–"}`), button);
-    };
-    const rows = takes.map((take, index) => [
-      element("span", {}, `${index + 1} `, take.label ? badges(take) : "not scored yet", index === best && " ★"),
-      take.seed ?? "–",
-      fixed(take.reward, 3),
-      fixed(take.consistency, 2),
-    ]);
-    redraw(
-      root,
-      ...warning(board.doubt),
-      element("div", { className: "vigor-players" }, ...shown.map(player)),
-      element("p", { className: "vigor-words" }, takes[compared ?? best].words ? `Rank ${(compared ?? best) + 1}: ${takes[compared ?? best].words}` : ""),
-      table(["rank and verdict", "seed", "reward", "consistency"], rows, shown, (index) => show(board, index)),
-    );
+  function show(board) {
+    const bestAt = Math.max(board.takes.findIndex((row) => row.take === board.choice), 0);
+    const role = (index) => (index !== bestAt ? `rank ${index + 1}` : board.choice ? "your pick" : "best");
+    const rows = board.takes.map((row, index) => ({ ...row, place: index + 1, star: index === bestAt, title: role(index) }));
+    const best = rows[bestAt];
+    const button = (text, take) => element("button", { onclick: () => refresh({ method: "POST", body: JSON.stringify({ take }) }) }, text);
+    const actions = (row) => (row !== best ? [button("Keep this one", row.take)] : board.choice ? [button("Undo my pick", null)] : []);
+    // A take that arrives while the user watches others must not take them away.
+    const watched = viewer.picked.map(({ take }) => rows.find((row) => row.take === take));
+    const keepsView = shown.shot === board.shot && shown.best === best.take && shown.count > 1 && watched.every(Boolean);
+    shown = { shot: board.shot, best: best.take, count: rows.length };
+    const drawn = viewer.show({
+      rows,
+      columns: clipColumns(rows, ["seed", "30%", (row) => row.seed]),
+      picked: keepsView ? watched : [best, ...rows.filter((row) => row !== best).slice(0, 1)],
+      heading: lastRun.vigor_shot?.at(-1) === board.shot ? lastRun.vigor_text?.at(-1) : "",
+      warning: board.doubt,
+      actions,
+    });
+    if (drawn !== root.firstChild) root.replaceChildren(drawn);
   }
 
-  const refresh = () => request(shot.value);
-  for (const [owner, hook] of [[shot, "callback"], [node, "onConfigure"]]) {
-    const previous = owner[hook];
-    owner[hook] = function () {
-      const result = previous?.apply(this, arguments);
-      refresh();
-      return result;
-    };
-  }
-  refresh();
-  return (output) => output?.vigor_takes && request(output.vigor_takes.at(-1).shot);
+  // Links are in place only after the whole graph has loaded.
+  let waiting;
+  const refreshSoon = () => {
+    clearTimeout(waiting);
+    waiting = setTimeout(() => node.graph && refresh(), 30);
+  };
+  const listening = new AbortController();
+  api.addEventListener("vigor.shot", ({ detail }) => detail.shot.trim() === shotName()?.trim() && refreshSoon(), listening);
+  api.addEventListener("reconnected", refreshSoon, listening);
+  api.addEventListener("graphChanged", () => shotName() !== shown.shot && refreshSoon(), listening);
+  onHook(node, "onRemoved", () => listening.abort());
+  onHook(node.widgets.find((widget) => widget.name === "shot"), "callback", refreshSoon);
+  for (const hook of ["onConfigure", "onConnectionsChange"]) onHook(node, hook, refreshSoon);
+
+  return ({ output }) => {
+    lastRun = output;
+    if (output.vigor_shot && typedShot(node) == null) node.properties.last_shot = output.vigor_shot.at(-1);
+    refreshSoon();
+    return root;
+  };
 }

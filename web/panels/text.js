@@ -1,6 +1,9 @@
-// A few lines of text about what a node did.
-import { element } from "./dom.js";
+// A few lines of text about what a node did, and links to the files that it wrote.
+import { element, fileUrl } from "./dom.js";
 
-export function textPanel(node, root) {
-  return (output) => output?.vigor_text && root.replaceChildren(element("p", { className: "vigor-lines" }, output.vigor_text.join("\n")));
+const link = (view) => element("a", { href: fileUrl(view), download: view.filename }, ["output", view.subfolder, view.filename].filter((part) => part !== ".").join("/"));
+
+export function textPanel() {
+  return ({ output: { vigor_text: lines = [], vigor_files: files = [] } }) =>
+    lines.length + files.length ? element("p", { className: "vigor-lines" }, lines.join("\n"), ...files.map(link)) : null;
 }

@@ -1,5 +1,5 @@
 // A training run's curves, and the time left.
-import { element, onNews, shape } from "./dom.js";
+import { element, shape } from "./dom.js";
 
 const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [440, 104, 52, 20, 4];
 const short = (value) => (value && Math.abs(value) < 0.001 ? value.toExponential(0) : String(Number(value.toPrecision(3))));
@@ -28,8 +28,9 @@ function duration(seconds) {
   return seconds < 90 ? `${Math.round(seconds)} s` : minutes < 90 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
-function draw({ curves, step, steps, seconds_left, note, lora }) {
-  const state = lora ? `Saved as ${lora}.` : seconds_left == null ? "Loading the model, then the first step." : `${duration(seconds_left)} left.`;
+function draw({ curves, step, steps, seconds_left, note, lora }, running) {
+  const progress = seconds_left == null ? "Loading the model, then the first step." : `${duration(seconds_left)} left.`;
+  const state = lora ? `Saved as ${lora}.` : running ? progress : "Run it again to go on from the last checkpoint.";
   const charts = [
     ["Loss", curves.loss, curves.held_out_loss],
     ["Margin", curves.margin, curves.held_out_margin, [0]],
@@ -38,8 +39,6 @@ function draw({ curves, step, steps, seconds_left, note, lora }) {
   return [element("p", { className: "vigor-words" }, `Step ${step} of ${steps}. ${state} ${note}`), ...charts.map(([title, ...rest]) => chart(title, steps, ...rest))];
 }
 
-export function trainingPanel(node, root) {
-  const show = (news) => root.replaceChildren(...draw(news));
-  onNews("vigor.training", node, show);
-  return (output) => output?.vigor_training && show(output.vigor_training.at(-1));
+export function trainingPanel() {
+  return ({ output, running }) => output.vigor_training && element("div", { className: "vigor-content" }, ...draw(output.vigor_training.at(-1), running));
 }

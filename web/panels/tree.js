@@ -1,22 +1,25 @@
 // The search tree: blocks across, candidates down, and the paths to pick from below it.
-import { element, fileUrl, fixed, onNews, shape } from "./dom.js";
+import { api } from "../../../scripts/api.js";
+import { element, fixed, quiet, shape } from "./dom.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [480, 260, 20];
 
 // From red for the lowest reward in the tree to blue for the highest.
 const colour = (share) => `color-mix(in oklab, #2f9bff ${Math.round(share * 100)}%, #ff4a3d)`;
 
-export function treePanel(node, root) {
-  let tree = null;
-  onNews("vigor.tree", node, (news) => {
-    tree = news.tree ?? (tree && { ...tree, candidates: [...tree.candidates, news.candidate], paths: [] });
-    if (tree) root.replaceChildren(...draw(tree));
-  });
-  return (output) => output?.vigor_tree && root.replaceChildren(...draw((tree = output.vigor_tree.at(-1))));
+const pictureUrl = (candidate) => api.apiURL(`/vigor/pictures/${candidate.thumbnail}`);
+
+// While the search runs, its new candidates come one at a time.
+export function treePanel() {
+  return ({ output: { vigor_tree: trees, vigor_candidates: added = [] }, running }) => {
+    if (!trees) return null;
+    const { blocks, candidates, paths } = trees.at(-1);
+    if (!candidates.length && !added.length) return running ? quiet("Generating the first candidates.") : null;
+    return element("div", { className: "vigor-content" }, ...draw(blocks, [...candidates, ...added], added.length ? [] : paths));
+  };
 }
 
-function draw({ blocks, candidates, paths }) {
-  if (!candidates.length) return [element("p", { className: "vigor-quiet" }, "Generating the first candidates.")];
+function draw(blocks, candidates, paths) {
   const byId = new Map(candidates.map((candidate) => [candidate.id, candidate]));
   const columns = Map.groupBy(byId.values(), (candidate) => candidate.blocks);
   const rows = Math.max(...[...columns.values()].map((column) => column.length));
@@ -36,7 +39,7 @@ function draw({ blocks, candidates, paths }) {
   const preview = element("img", { alt: "The last frame of the candidate" });
   const caption = element("figcaption");
   const show = (candidate) => {
-    preview.src = fileUrl(candidate.thumbnail);
+    preview.src = pictureUrl(candidate);
     caption.textContent = `block ${candidate.blocks} · ${candidate.label} · reward ${fixed(candidate.reward, 3)} · seed ${candidate.seed}`;
   };
   const edge = (candidate) =>
@@ -54,14 +57,14 @@ function draw({ blocks, candidates, paths }) {
     element(
       "figure",
       { onpointerenter: () => show(candidate) },
-      element("img", { src: fileUrl(candidate.thumbnail), alt: `Path ${index + 1}` }),
+      element("img", { src: pictureUrl(candidate), alt: `Path ${index + 1}` }),
       element("figcaption", {}, `${index + 1}: ${fixed(candidate.reward, 3)}`),
     );
 
   show(leader);
   return [
     shape("svg", { class: "vigor-tree", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Search tree" }, ...drawn.map(edge), ...drawn.map(dot), ...ticks),
-    element("p", { className: "vigor-quiet" }, `Each dot is one try at a block. Reward: red ${fixed(low, 2)}, blue ${fixed(high, 2)}. The bold path is best.`),
+    quiet(`Each dot is one try at a block. Reward: red ${fixed(low, 2)}, blue ${fixed(high, 2)}. The bold path is best.`),
     element("figure", { className: "vigor-preview" }, preview, caption),
     element("div", { className: "vigor-choices" }, ...(ends.length > 1 ? ends.map(choice) : [])),
   ];

@@ -1,0 +1,1 @@
+"""The server's side of the viewer: what it may play, and the routes that it calls."""

@@ -1,0 +1,21 @@
+// The scores of one or many videos.
+import { clipColumns, Viewer } from "../viewer/viewer.js";
+
+function panel(ranked) {
+  const viewer = new Viewer();
+  return ({ output }) => {
+    if (!output.vigor_scores?.length) return null;
+    const rows = output.vigor_scores.map((row, index) => ({ ...row, place: ranked ? index + 1 : null }));
+    const has = (key) => rows.some((row) => row[key] != null);
+    const more = [
+      ["video", has("objection") ? "26%" : "30%", (row) => row.name],
+      has("seed") && ["seed", "auto", (row) => row.seed],
+      has("objection") && ["result", "auto", (row) => row.objection || "✓ kept"],
+    ];
+    const columns = clipColumns(rows, ...more.filter(Boolean));
+    return viewer.show({ rows, columns, heading: output.vigor_text?.join("\n"), warning: output.vigor_doubt?.at(-1) });
+  };
+}
+
+export const scoresPanel = () => panel(false);
+export const rankingPanel = () => panel(true);
