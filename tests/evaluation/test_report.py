@@ -90,7 +90,7 @@ def test_a_second_run_measures_only_what_changed(sets, folder, monkeypatch):
     assert all(HOSTILE in "".join(ElementTree.fromstring(plot).itertext()) for plot in report_plots(report))
 
 
-@pytest.mark.parametrize(("most_bytes", "decodings"), [(2**28, 1), (1, 5)])
+@pytest.mark.parametrize(("most_bytes", "decodings"), [(2**28, 1), (1, 3)])
 def test_a_clip_is_decoded_once_unless_it_is_too_large_to_hold(sets, folder, monkeypatch, most_bytes, decodings):
     opened, real = [], VideoFile.pictures
     monkeypatch.setattr(VideoFile, "pictures", lambda self: opened.append(self) or real(self))

@@ -62,6 +62,10 @@ def test_a_flash_is_reported_and_costs_little(kind, render, score, sound):
     assert sound.reward - 0.1 < found.reward < sound.reward
 
 
+def test_a_flash_that_dies_away_is_one_flash_and_no_cut(render, score):
+    assert events(score(dimmed(render(), [*[1] * 13, 3.5, 2.2, 1.5, *[1] * 12]))) == [("flash", 12, 16)]
+
+
 def test_blank_and_fading_ends_are_left_out(render, score, sound):
     found = score(dimmed(render(), [0, 0, 0.25, 0.5, 0.75, *[1] * 20, 0.7, 0.4, 0.1]))
     assert (found.verdict, found.breaks, longest_stable_stretch(found, 28)) == ("consistent", (), range(5, 25))

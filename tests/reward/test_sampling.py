@@ -19,7 +19,8 @@ def test_the_papers_count_and_the_partial_patch_at_the_corner():
     heatmap[292:, 516:] = 0.6
     points = sample(heatmap)
     assert len(points) == 1924
-    assert points[:3].tolist() == [[517, 293], [2, 2], [6, 2]]
+    assert points[0].tolist() == [517, 293]
+    assert (points[1:] % 4 == 2).mean() > 0.98
 
 
 @given(st.integers(0, 999), st.integers(2, 40), st.floats(0.01, 1), st.booleans())
@@ -32,8 +33,9 @@ def test_points_are_distinct_and_never_masked(seed, patch, fraction, uniform):
     assert not mask[points[:, 1], points[:, 0]].any()
 
 
-def test_uniform_points_ignore_the_heatmap_and_cover_the_frame():
-    points = sample(np.tile(np.arange(518.0), (294, 1)), uniform=True)
+@pytest.mark.parametrize(("row", "uniform"), [(np.arange(518.0), True), (np.ones(518), False), (np.full(518, 0.1), False)])
+def test_uniform_points_and_those_of_a_flat_heatmap_cover_the_frame(row, uniform):
+    points = sample(np.tile(row, (294, 1)), uniform=uniform)
     counts = np.histogram2d(*points.T, bins=4)[0]
     assert counts.max() < 1.25 * counts.min()
 

@@ -9,6 +9,7 @@ import torch
 
 from support.stores import ORIGIN
 from vigor_core import CandidateStore, PointwiseReward, Score, VigorError, build_pairs, rescore_store
+from vigor_core.reward.rules import RULES
 from vigor_core.store.entries import Generated, Prompt
 from vigor_core.store.filling import ranking_for_new_clips
 from vigor_core.store.rankings import Ranking
@@ -40,7 +41,7 @@ def test_a_store_rescores_itself_before_it_is_paired(store, name):
 
 def test_another_models_old_score_is_refused_until_it_is_made_again(store):
     model = PointwiseReward(preset="paper")
-    old = model.name.replace("; rules 3", "")
+    old = model.name.replace(f"; rules {RULES}", "")
     for entry in store:
         entry.attach_score(store.add_ranking(Ranking("mine", old)), Score(0.5, "ok", old))
     with pytest.raises(VigorError, match=r"earlier release.*Rescore Store"):

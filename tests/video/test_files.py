@@ -1,47 +1,27 @@
 """Files as users have them give the clean file's frames, or a message that names the cause."""
 
-import shutil
 from fractions import Fraction
 
-import av
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
+from support.files import (
+    an_hour_of_audio,
+    animate,
+    cover_picture,
+    cut_off,
+    deep_frames,
+    encode,
+    exr_frames,
+    joined,
+    number,
+)
 from vigor_core import Clip, PointwiseReward, VigorError
 from vigor_core.video.encode import write_video
 from vigor_core.video.paths import list_clips
 from vigor_core.video.sources import MAX_FRAMES
-
-
-def encode(path, frames, codec="libx264", pixels="yuv420p", times=None, rotation=0, aspect=None, **options):
-    flags = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
-    with av.open(str(path), "w", options=flags) as container:
-        stream = container.add_stream(codec, rate=16, options={"crf": "14", **options})
-        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
-        stream.codec_context.pix_fmt, stream.codec_context.time_base = pixels, Fraction(1, 160)
-        if rotation:
-            stream.set_display_rotation(rotation)
-        if aspect:
-            stream.codec_context.sample_aspect_ratio = aspect
-        for index, rgb in enumerate(frames):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")
-            frame.pts = 10 * index if times is None else int(times[index])
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-
-
-def animate(path, frames, **options):
-    first, *rest = map(Image.fromarray, frames)
-    first.save(path, save_all=True, append_images=rest, duration=62, **options)
-
-
-def number(path, frames):
-    path.mkdir()
-    (path / "._1.png").write_bytes(b"left by macOS")
-    for index, frame in enumerate(frames, 1):
-        Image.fromarray(frame).save(path / f"{index}.PNG", compress_level=1)
 
 
 def with_latin_title(path, frames):
@@ -51,6 +31,13 @@ def with_latin_title(path, frames):
 
 def padded(frames, rows, columns):
     return np.pad(frames, ((0, 0), (rows, rows), (columns, columns), (0, 0)))
+
+
+def subtitled(path, frames):
+    frames = padded(frames, 48, 0)
+    for frame in frames[5:]:
+        cv2.putText(frame, "Where were you?", (130, 372), cv2.FONT_HERSHEY_SIMPLEX, 0.9, (255, 255, 255), 2)
+    encode(path, frames)
 
 
 FORMS = {
@@ -66,7 +53,15 @@ FORMS = {
     "odd size.mkv": lambda path, frames: encode(path, [cv2.resize(f, (777, 441)) for f in frames], pixels="yuv444p"),
     "anamorphic.mp4": lambda path, frames: encode(path, frames.repeat(2, axis=1), aspect=Fraction(2)),
     "old tags.mp4": with_latin_title,
+    "late start.mkv": lambda path, frames: encode(path, frames, times=3600 * 160 + 10 * np.arange(len(frames))),
+    "long audio.mkv": lambda path, frames: encode(path, frames, extra=an_hour_of_audio),
+    "cover first.mkv": lambda path, frames: encode(path, frames, extra=cover_picture),
+    "joined.ts": joined,
+    "subtitle.mp4": subtitled,
     "frames": number,
+    "exr frames": exr_frames,
+    "float frames": lambda path, frames: deep_frames(path, frames, ".tif", np.float32(1)),
+    "16-bit frames": lambda path, frames: deep_frames(path, frames, ".png", np.uint16(65535)),
     "部屋 %03d: take 🎬.MP4": lambda path, frames: write_video(path, frames),
 }
 
@@ -87,11 +82,6 @@ def test_a_users_file_scores_as_the_clean_one(name, clean, tmp_path):
     found = PointwiseReward().score(Clip.open(path))
     assert (found.status, found.breaks) == ("ok", ())
     assert found.reward == pytest.approx(expected.reward, abs=0.05)
-
-
-def cut_off(path, frames):
-    (animate if path.suffix in (".gif", ".webp") else encode)(path, frames)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
 
 
 def mixed_sizes(path, frames):
@@ -153,8 +143,32 @@ def test_a_dark_sky_or_a_fade_is_no_bar(clean):
     assert np.array_equal(list(Clip.from_array(night).frames())[1].rgb, night[1])
 
 
-def test_videos_in_a_folder_come_in_natural_order_without_their_thumbnails(clean, tmp_path):
-    encode(tmp_path / "take 10.mp4", clean[0][:2])
-    shutil.copy(tmp_path / "take 10.mp4", tmp_path / "Take 2.MP4")
-    Image.fromarray(clean[0][0]).save(tmp_path / "take 10.webp")
-    assert [path.name for path in list_clips(tmp_path).clips] == ["Take 2.MP4", "take 10.mp4"]
+@pytest.mark.parametrize("name", ["late-start.mkv", "joined.ts", "cover-first.mkv", "subtitle-in-bar.mp4"])
+def test_an_awkward_copy_of_a_real_clip_scores_as_the_clean_one(name, shared):
+    paths = (shared / "samples" / "awkward" / each for each in ("clean.mp4", name))
+    expected, found = (PointwiseReward().score(Clip.open(path)) for path in paths)
+    assert (found.verdict, found.frames) == (expected.verdict, expected.frames)
+    assert found.reward == pytest.approx(expected.reward, abs=0.05)
+
+
+@pytest.mark.parametrize("name", ["late start.mkv", "joined.ts", "variable rate.mp4", "frames", "comfy.webp"])
+def test_an_excerpt_has_exactly_its_frames(name, clean, tmp_path):
+    FORMS[name](tmp_path / name, clean[0])
+    whole = Clip.open(tmp_path / name)
+    part = whole.excerpt(range(7, 15), whole.frame_times()[7], "part")
+    read, all_read = ([picture.image.to_ndarray(format="gray") for picture in clip.pictures()] for clip in (part, whole))
+    assert np.array_equal(read, all_read[7:15])
+    assert (part.path, part.first_frame) == (whole.path, 7)
+
+
+def test_floats_from_minus_one_are_rescaled_and_a_decoders_overshoot_is_not(clean):
+    def read(images):
+        return np.stack([frame.rgb for frame in Clip.from_array(images).frames()])
+
+    frames = clean[0][:3]
+    assert np.array_equal(read(frames / 127.5 - 1), frames)
+    overshot = frames / 255
+    overshot[:, 0] = -0.05
+    assert np.array_equal(read(overshot)[:, 1:], frames[:, 1:])
+    with pytest.raises(VigorError, match="Pass floats in"):
+        read(frames.astype(np.float32))

@@ -68,6 +68,8 @@ _LINGER = 4  # Frames. The name of a cut or a flash could not be read in one.
 
 
 def _shows(found: Break, frame: int) -> bool:
+    if found.kind in ("bends", "vanishes"):  # As the marks do, which are those of the interval that a frame begins.
+        return found.start_frame <= frame < found.end_frame
     return found.start_frame < frame <= max(found.end_frame, found.start_frame + _LINGER)
 
 

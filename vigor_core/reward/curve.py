@@ -11,8 +11,8 @@ _EVENT_LEVELS = {"cut": 1.0, "noise": 1.0, "fade": 0.8, "freezes": 0.7, "flash":
 
 
 def fault_curve(score: Score) -> np.ndarray:
-    """(frames,) from 0 to 1. It is empty for a reward model that does not judge the set."""
-    if not score.frames or len(score.timeline) < 2:
+    """(frames,) from 0 to 1. It is empty where nothing is known, since a flat curve would say that all is well."""
+    if not score.frames or len(score.timeline) < 2 or (score.consistency is None and not score.breaks):
         return np.zeros(0)
     keys = np.array([moment.frame for moment in score.timeline])
     sizes = np.interp(np.arange(score.frames), (keys[:-1] + keys[1:]) / 2, [each.fault for each in score.timeline[1:]])

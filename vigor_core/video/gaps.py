@@ -81,7 +81,8 @@ def _flashes(thumbnails: np.ndarray) -> Iterator[range]:
     edges = (np.flatnonzero(change > _SUDDEN) + 1).tolist()
     resumed = 0
     for start in edges:
-        for stop in (edge for edge in edges if resumed < start < edge <= start + _LONGEST_FLASH):
+        # The longest first, since a flash may die away over several frames.
+        for stop in (edge for edge in reversed(edges) if resumed < start < edge <= start + _LONGEST_FLASH):
             across = np.abs(thumbnails[stop] - thumbnails[start - 1]).mean()
             sides, within = level[[start - 1, stop]], level[start:stop]
             flare = max(within.min() - sides.max(), sides.min() - within.max())
