@@ -45,9 +45,17 @@ def plain_epipolar(path):
     return np.mean(distances)
 
 
+def decode(path):
+    """Every frame, as the codec gives it, on one thread."""
+    with av.open(str(path)) as container:
+        for _ in container.decode(video=0):
+            pass
+
+
 def classic(paths):
     model, figures = PointwiseReward(), {}
     works = {
+        "decode": decode,
         "classic": lambda path: model.score(Clip.open(path)),
         "sift": plain_epipolar,
         "epipolar": lambda path: EpipolarReward().score(Clip.open(path)),
@@ -57,6 +65,7 @@ def classic(paths):
         cpu = time.process_time()
         walls[name] = [timed(lambda path=path, work=work: work(path)) for path in paths]
         figures |= {f"{name}_s": np.mean(walls[name]), f"{name}_cpu_s": (time.process_time() - cpu) / len(paths)}
+    figures["classic_over_decode_cpu"] = figures["classic_cpu_s"] / figures["decode_cpu_s"]
     figures["classic_speedup"] = figures["sift_s"] / figures["classic_s"]
     figures["classic_speedup_cpu"] = figures["sift_cpu_s"] / figures["classic_cpu_s"]
     figures["classic_speedup_least"] = min(np.divide(walls["sift"], walls["classic"]))

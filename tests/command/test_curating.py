@@ -23,10 +23,16 @@ def test_a_tree_is_split_selected_and_handed_on_and_a_second_run_changes_nothing
     kept, table, timeline = footage / "kept", tmp_path / "all.csv", tmp_path / "kept.otio"
     options = ["--split", "--verdict=Consistent, flawed", "--move=pan_right", "--json"]
     for _ in range(2):
-        assert main(["score", str(footage), *options, f"--copy-to={kept}", f"--csv={table}", f"--markers={timeline}"]) == 0
+        assert (
+            main(["score", str(footage), *options, f"--copy-to={kept}", f"--csv={table}", f"--markers={timeline}"]) == 0
+        )
         printed = capsys.readouterr()
         records = list(map(json.loads, printed.out.splitlines()))
-        assert [(each["selected"], each.get("first_frame")) for each in records] == [(False, 0), (True, 12), (False, None)]
+        assert [(each["selected"], each.get("first_frame")) for each in records] == [
+            (False, 0),
+            (True, 12),
+            (False, None),
+        ]
         assert sorted(path.name for path in kept.iterdir()) == ["two shots shot 02.mp4", "two shots shot 02.txt"]
         assert "Left out 'day 1/notes.docx'" in printed.err
     with table.open(encoding="utf-8-sig") as file:

@@ -106,7 +106,7 @@ def test_a_clip_of_one_shot_is_not_split_at_a_flash(render, tmp_path):
 @pytest.fixture(scope="module")
 def scored(film):
     clips = [film, Clip.open(film.path.with_name("absent.mp4")), split_at_cuts(film)[1]]
-    return clips, score_clips(PointwiseReward(), clips)
+    return clips, [PointwiseReward().inspect_or_report(clip).score for clip in clips]
 
 
 def test_the_spreadsheet_has_a_row_for_each_clip_and_no_formula(scored):

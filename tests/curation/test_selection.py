@@ -33,10 +33,15 @@ def test_each_condition_says_why_it_leaves_a_clip_out(conditions, kept, left_out
 
 
 def test_the_summary_counts_each_reason():
-    assert selection_summary(["", "broken", "", "broken", "has a cut"]) == "Kept 2 of 5. Left out: broken (2), has a cut (1)."
+    assert (
+        selection_summary(["", "broken", "", "broken", "has a cut"])
+        == "Kept 2 of 5. Left out: broken (2), has a cut (1)."
+    )
 
 
-@pytest.mark.parametrize("conditions", [{"verdicts": ["good"]}, {"verdicts": []}, {"moves": ["left"]}, {"min_consistency": 85}])
+@pytest.mark.parametrize(
+    "conditions", [{"verdicts": ["good"]}, {"verdicts": []}, {"moves": ["left"]}, {"min_consistency": 85}]
+)
 def test_a_condition_that_cannot_be_met_is_refused(conditions):
     with pytest.raises(VigorError, match=r"Choose|Allow"):
         Selection(**conditions)

@@ -13,10 +13,11 @@ from vigor_core.reward.marks import Kind, Marks
 from vigor_core.reward.score import Break, Moment
 
 
+@pytest.mark.parametrize("share", [0.01, 0.02])
 @pytest.mark.parametrize("start", [2, 16, 30])
-def test_the_curve_peaks_where_the_set_bends(start, render, score):
+def test_the_curve_peaks_where_the_set_bends(start, share, render, score):
     frames = list(render(count=44))
-    frames[start : start + 12] = spoiling.swayed(frames[start : start + 12], 0.02)
+    frames[start : start + 12] = spoiling.swayed(frames[start : start + 12], share)
     curve = fault_curve(score(frames))
     assert start <= curve.argmax() < start + 12
     assert curve.max() > BREAK_LEVEL

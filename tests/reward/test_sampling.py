@@ -33,7 +33,9 @@ def test_points_are_distinct_and_never_masked(seed, patch, fraction, uniform):
     assert not mask[points[:, 1], points[:, 0]].any()
 
 
-@pytest.mark.parametrize(("row", "uniform"), [(np.arange(518.0), True), (np.ones(518), False), (np.full(518, 0.1), False)])
+@pytest.mark.parametrize(
+    ("row", "uniform"), [(np.arange(518.0), True), (np.ones(518), False), (np.full(518, 0.1), False)]
+)
 def test_uniform_points_and_those_of_a_flat_heatmap_cover_the_frame(row, uniform):
     points = sample(np.tile(row, (294, 1)), uniform=uniform)
     counts = np.histogram2d(*points.T, bins=4)[0]

@@ -41,7 +41,7 @@ def test_a_store_rescores_itself_before_it_is_paired(store, name):
 
 def test_another_models_old_score_is_refused_until_it_is_made_again(store):
     model = PointwiseReward(preset="paper")
-    old = model.name.replace(f"; rules {RULES}", "")
+    old = model.name.replace(f"; {RULES}", "")
     for entry in store:
         entry.attach_score(store.add_ranking(Ranking("mine", old)), Score(0.5, "ok", old))
     with pytest.raises(VigorError, match=r"earlier release.*Rescore Store"):

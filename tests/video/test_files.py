@@ -156,7 +156,9 @@ def test_an_excerpt_has_exactly_its_frames(name, clean, tmp_path):
     FORMS[name](tmp_path / name, clean[0])
     whole = Clip.open(tmp_path / name)
     part = whole.excerpt(range(7, 15), whole.frame_times()[7], "part")
-    read, all_read = ([picture.image.to_ndarray(format="gray") for picture in clip.pictures()] for clip in (part, whole))
+    read, all_read = (
+        [picture.image.to_ndarray(format="gray") for picture in clip.pictures()] for clip in (part, whole)
+    )
     assert np.array_equal(read, all_read[7:15])
     assert (part.path, part.first_frame) == (whole.path, 7)
 

@@ -56,7 +56,13 @@ def test_an_unknown_type_and_a_loop_of_links_are_told(tmp_path):
 
 def test_a_readable_name_has_the_folders_that_tell_it_apart():
     names = "/shoot/day 1/take.mp4", "/shoot/day 2/take.mp4", "/shoot/day 2/Take.mov", "/shoot/v1.2", "/shoot/con.mp4"
-    assert readable_names(list(map(Clip.open, names))) == ["day 1_take", "day 2_take", "day 2_Take (2)", "v1.2", "video_con"]
+    assert readable_names(list(map(Clip.open, names))) == [
+        "day 1_take",
+        "day 2_take",
+        "day 2_Take (2)",
+        "v1.2",
+        "video_con",
+    ]
 
 
 @given(st.lists(st.text("aA./\\:?* (2)\n部", max_size=8) | st.text(max_size=200), max_size=12))

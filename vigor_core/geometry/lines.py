@@ -9,14 +9,16 @@ from .survey import under_mask
 from .types import Points
 
 _SHORTEST, _MOST_LINES, _SAMPLES = 60, 14, 7
-_FEWEST_LINES = 4
+_STRAIGHT = 0.7  # Pixels by which an edge curves in camera footage.
+_FEWEST_LINES, _ENOUGH_LINES = 4, 8
 _FEWEST_CURVED = 3  # One or two always may: the outline of a round thing, or an edge that crosses a step in depth.
 
 
 def line_curvature(window: Window) -> float:
-    """Pixels by which the first frame's long straight edges come to curve. It is 0 if there are too few to tell.
+    """Pixels by which the first frame's long straight edges come to curve, beyond what they do in camera footage.
 
     It is that of a typical edge among the more curved half, since an edge along the direction of a melt stays straight.
+    With few edges it counts for less, and with too few to tell it is 0.
     """
     found = cv2.createLineSegmentDetector().detect(window.frames[0].half)[0]
     ends = np.empty((0, 2, 2)) if found is None else 2 * found.reshape(-1, 2, 2)
@@ -35,4 +37,5 @@ def line_curvature(window: Window) -> float:
     if followed.sum() < _FEWEST_LINES:
         return 0.0
     curvatures = np.sort((spread * whole).max(axis=0)[followed])
-    return float(min(np.quantile(curvatures, 0.7, method="lower"), curvatures[-_FEWEST_CURVED]))
+    typical = min(np.quantile(curvatures, 0.7, method="lower"), curvatures[-_FEWEST_CURVED])
+    return float(max(typical - _STRAIGHT, 0) * np.interp(len(curvatures), (_FEWEST_LINES - 1, _ENOUGH_LINES), (0, 1)))

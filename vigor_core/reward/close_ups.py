@@ -25,11 +25,14 @@ def border_slides_past(evidence: Evidence) -> bool:
     return sides < 0.6 and holding(evidence.middle & evidence.sure) > 0.4
 
 
-def is_restless(evidence: Evidence, speed: float) -> bool:
-    """Much of the middle goes its own way, or cannot be followed. No subject fills a view that travels far."""
-    middle = evidence.middle
+def is_restless(evidence: Evidence, speed: float, suspicion: np.ndarray) -> bool:
+    """Much of the middle goes its own way, or cannot be followed. No subject fills a view that travels far.
+
+    `suspicion` (I,) reaches 1 where the set seems to bend. Those intervals count most, since a head may turn only once.
+    """
+    middle, emphasis = evidence.middle, 1 + 3 * suspicion.clip(0, 1) ** 2
     astray = middle & (evidence.lost | (evidence.survey.errors > 4))
-    return bool(astray.sum() > 0.42 * middle.sum() and speed < _TRAVELLING)
+    return bool(emphasis @ astray.sum(axis=1) > 0.42 * emphasis @ middle.sum(axis=1) and speed < _TRAVELLING)
 
 
 def bends_all_over(evidence: Evidence, often_bending: bool) -> bool:
@@ -42,8 +45,8 @@ def bends_all_over(evidence: Evidence, often_bending: bool) -> bool:
         return False
     x, y = np.moveaxis(evidence.places / evidence.survey.size, -1, 0)
     sides = [evidence.sure & ~evidence.survey.masked & side for side in (x < 0.25, x > 0.75, y < 0.25, y > 0.8)]
-    least = min((side @ evidence.sliding).sum() / max(side.sum(), 60) for side in sides)
-    if least > (0.3 if evidence.error < 1 else 0.15):
+    sliding = [(side @ evidence.sliding).sum() / max(side.sum(), 60) for side in sides]
+    if min(sliding) > (0.15 if evidence.error >= 1 or np.mean(sliding) > 0.5 else 0.3):
         return True
     return (often_bending and evidence.error > 0.35) or (evidence.error > 0.85 and _smooth_slip(evidence) > 0.35)
 

@@ -20,7 +20,6 @@ _BLURRING = (30.0, 60.0)  # Pixels in an interval, over which blur and a rolling
 _RESTING = 4.0  # Pixels in an interval, below which the camera is nearly still.
 _WILD = 3.0  # Pixels of slip in an interval.
 _DEEP = 4.0  # Pixels of motion beyond any plane.
-_STRAIGHT = 0.7  # Pixels by which an edge curves in camera footage.
 _LEAST_WEIGHT, _LEAST_AREA = 2.5, 0.1
 _AREA_CELL = 52
 
@@ -75,6 +74,9 @@ def measure_consistency(window: Window, evidence: Evidence, speed: np.ndarray) -
     # In a fast interval, a wild slip is a camera that the fit has missed, and a smaller one may be a rolling shutter.
     bending = np.where((bending > _WILD) & (speed > _FOLLOWABLE), 0.0, bending.clip(0, _WILD))
     bending /= 1 + (speed / (3 * _FOLLOWABLE)) ** 2
+    # The few corners that outlast such an interval say less than the many of the others.
+    support = evidence.weights.sum(axis=1)
+    bending *= np.where(speed > _FOLLOWABLE, np.sqrt(2 * support / max(support.max(), 1)).clip(0, 1), 1)
     pace = float(np.median(window.steps.net_shift(window.keys[:-1])))
     all_over = bends_all_over(evidence, bool(np.quantile(bending, 0.75) > BENDING))
     only_a_subject = on_a_backdrop(evidence, pace) or (border_slides_past(evidence) and not all_over)
@@ -89,12 +91,12 @@ def measure_consistency(window: Window, evidence: Evidence, speed: np.ndarray) -
         # The median leaves out a subject that only passes through.
         sliding=float(np.median(evidence.border @ evidence.sliding / evidence.border.sum(axis=1).clip(20))),
         changing=allowance * float(evidence.changed.sum() / max(evidence.at_stake.sum() / intervals, 50)),
-        curving=max(line_curvature(window) - _STRAIGHT, 0.0) if deep else 0.0,
+        curving=line_curvature(window) if deep else 0.0,
         area=area,
         measurable=bool(
             area >= _LEAST_AREA and evidence.weights.sum() >= _LEAST_WEIGHT * intervals and not only_a_subject
         ),
-        may_be_a_subject=only_a_subject or (is_restless(evidence, pace) and not all_over),
+        may_be_a_subject=only_a_subject or (is_restless(evidence, pace, bending / BENDING) and not all_over),
     )
 
 
