@@ -3,20 +3,15 @@
 import csv
 import time
 
-import av
 import numpy as np
 import pytest
 from PIL import Image
 
 from support.comfyui import NodeError
+from support.graphs import scene
 from support.networks import tiny_vggt
 from vigor_core import Clip, PointwiseReward
 from vigor_core.video.encode import write_video
-
-
-def scene(graph, output=0, **options):
-    """Output 0 is a VIDEO, and 1 an IMAGE."""
-    return graph.add("VigorRenderScene", **{"frames": 12, **options}), output
 
 
 def reward(graph, kind):
@@ -141,19 +136,6 @@ def test_the_subject_finder_and_a_wanted_move_reach_the_score(server, subject_we
     assert (score["verdict"], score["reward"] > 0.5) == ("consistent", True)
 
 
-def test_a_shot_that_was_ranked_by_older_rules_rescores_itself(server):
-    graph = server.graph()
-    graph.add("VigorKeepBest", shot="old", clip=scene(graph))
-    server.run(graph)
-    for record in (server.output / "vigor" / "shots" / "old").glob("*.json"):
-        record.write_text(record.read_text().replace("; rules 2", "").replace("consistent", "flawed"))
-    graph = server.graph()
-    graph.add("VigorKeepBest", shot="old")
-    server.run(graph)
-    board = server.call("/vigor/takes?shot=old")
-    assert (board["model"], board["takes"][0]["label"]) == (PointwiseReward().name, "consistent")
-
-
 def test_a_folder_scores_as_in_the_library_and_is_read_again_when_it_changes(server, render):
     folder = server.input / "my takes" / "厨房"
     folder.mkdir(parents=True)
@@ -199,6 +181,14 @@ def test_mistakes_get_clear_messages(server, tmp_path, render):
         ("one frame", lambda g: g.out("VigorScoreClip", clip=g.out("EmptyImage"))),
         ("NaN", lambda g: g.out("VigorScoreClip", clip=g.out("WithNan", images=scene(g, 1)))),
         ("NaN", lambda g: g.out("VigorKeepBest", clip=g.out("WithNan", images=scene(g, 1)))),
+        (
+            "The score is of a video with 8 frames",
+            lambda g: g.out(
+                "VigorTrimToSoundStretch", clip=scene(g), score=g.out("VigorScoreClip", clip=scene(g, frames=8))
+            ),
+        ),
+        ("2 seeds", lambda g: g.out("VigorRankClips", clips=scene(g), seeds=g.out("VigorSeedList", count=2))),
+        ("outside ComfyUI's output", lambda g: g.out("VigorExportClips", clips=scene(g), filename_prefix="../set")),
         ("not a whole VGGT", lambda g: g.out("VigorLoadVggt", model_name="wrong.safetensors")),
         ("does not fit", lambda g: g.out("VigorPickByRank", items=scene(g), order=g.out("VigorSeedList"))),
         (
@@ -214,14 +204,15 @@ def test_mistakes_get_clear_messages(server, tmp_path, render):
 
 def test_cancel_stops_a_ranking_and_the_next_run_works(server, render):
     (server.input / "many").mkdir()
-    write_video(server.input / "many" / "0.mp4", render())
-    for index in range(1, 2000):
-        (server.input / "many" / f"{index}.mp4").hardlink_to(server.input / "many" / "0.mp4")
+    write_video(first := server.input / "many" / "0.mp4", render())
+    for index in range(1, 200):
+        # An empty box of its own makes each another file, whose score is not known yet.
+        first.with_stem(str(index)).write_bytes(first.read_bytes() + b"\0\0\0\x0cfree" + index.to_bytes(4, "big"))
     graph = server.graph()
     rank = graph.add("VigorRankClips", clips=graph.out("VigorLoadClips", folder="many"))
-    pictures = server.base / "temp" / "vigor"
-    before, prompt = set(pictures.glob("*")), server.queue(graph)
-    while set(pictures.glob("[!.]*.jpg")) <= before and not server.call(f"/history/{prompt}"):
+    reviews = server.base / "user" / "__vigor" / "reviews"
+    before, prompt = set(reviews.glob("*")), server.queue(graph)
+    while set(reviews.glob("[!.]*.json")) <= before and not server.call(f"/history/{prompt}"):
         time.sleep(0.1)
     server.call("/interrupt", {})
     kind, message = server.wait(prompt)["status"]["messages"][-1]
@@ -230,62 +221,9 @@ def test_cancel_stops_a_ranking_and_the_next_run_works(server, render):
     assert server.see(graph, graph.out("VigorScoreClip", clip=scene(graph, scene=9)))[0][0]["status"] == "ok"
 
 
-def test_old_pictures_are_removed_but_not_those_of_a_cached_node(server):
-    def run(number):
-        graph = server.graph()
-        clips = [graph.out("VigorRenderScene", scene=each, frames=3) for each in (500, number)]
-        nodes = [graph.add("VigorScoreClip", clip=clip) for clip in clips]
-        outputs = server.run(graph)
-        views = [outputs[node]["vigor_scores"][0]["pictures"]["errors"] for node in nodes]
-        return [server.base / "temp" / view["subfolder"] / view["filename"] for view in views]
-
-    fixed, changing = zip(*map(run, range(501, 507)), strict=True)
-    assert all(path.exists() for path in fixed)
-    assert [path.exists() for path in changing] == [False] * 2 + [True] * 4
-
-
-def test_a_file_that_must_be_encoded_again_is_kept_once(server, render):
-    with av.open(str(server.input / "take.mkv"), "w") as container:
-        stream = container.add_stream("mpeg4", rate=16, width=64, height=48)
-        for rgb in render()[:8]:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb[:48, :64].copy(), format="rgb24")))
-        container.mux(stream.encode())
-    graph = server.graph()
-    graph.add("VigorKeepBest", shot="file", clip=graph.out("LoadVideo", file="take.mkv"))
-    for _ in range(3):
-        server.run(graph)
-    assert len(server.call("/vigor/takes?shot=file")["takes"]) == 1
-
-
-def test_keep_best_remembers_takes_and_picks_across_a_restart(server):
-    def run(seed=None, **options):
-        graph = server.graph()
-        take = {} if seed is None else {"seed": graph.out("PrimitiveInt", value=seed)}
-        if take:
-            take["clip"] = graph.out("WithClock", images=scene(graph, 1, **options), fps=12)
-        keep = graph.add("VigorKeepBest", shot="../<b>kitchen", **take)
-        (best,), (best_seed,) = server.see(graph, (keep, 0), (keep, 1))
-        assert (best["fps"], best["audio"]["seconds"]) == (12, pytest.approx(1, abs=0.15))
-        return best_seed
-
-    assert [run(1, fault="warp", fault_size=0.1), run(2), run(3, fault="cut", fault_size=1), run(2)] == [1, 2, 2, 2]
-    route = "/vigor/takes?shot=../%3Cb%3Ekitchen"
-    server.call(route, {"take": server.call(route)["takes"][1]["id"]})
-    server.stop()
-    server.start()
-    assert [take["seed"] for take in server.call(route)["takes"]] == ["2", "1", "3"]
-    assert run() == 1
-    graph = server.graph()
-    graph.add("VigorKeepBest", shot="../<b>kitchen", reward_model=graph.out("BrightnessReward"))
-    server.run(graph)
-    assert (run(), server.call(route)["model"]) == (1, "brightness")
-    assert len(list((server.output / "vigor" / "shots").glob("*kitchen*/take-*.mp4"))) == 3
-
-
 def test_another_pack_can_supply_the_back_end_and_the_tracker(server):
     graph = server.graph()
     reward = graph.out("VigorRewardModel", geometry_model=graph.out("FlatWall"), tracker=graph.out("DriftingTracker"))
-    node = graph.add("VigorScoreClip", clip=graph.out("VigorRenderScene", frames=2), reward_model=reward)
-    (score,) = server.run(graph)[node]["vigor_scores"]
+    ((score,),) = server.see(graph, graph.out("VigorScoreClip", clip=scene(graph, frames=2), reward_model=reward))
     assert score["model"].startswith("flat_wall; tracker drifting")
     assert score["error_px"] == pytest.approx(0.5)

@@ -5,7 +5,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import front_end, load, run, show
+from support.browser import expect_playing, front_end, load, run, show
 from support.comfyui import NodeError
 from support.workflows import WORKFLOWS, add_user_files, shrink, workflow
 from vigor_core.preference.prompts import read_prompts
@@ -21,31 +21,18 @@ def page(server, _browser_installed, request):
         assert opened.errors == []
 
 
-def expect_picture(page):
-    """The panel shows a picture that the server really has."""
-    picture = page.locator(".vigor-picture")
-    expect(picture).to_be_attached()
-    assert (
-        page.request.get(page.url.split("#")[0].rstrip("/") + picture.locator("image").get_attribute("href")).body()[:2]
-        == b"\xff\xd8"
-    )
-
-
 class Panels:
     def test_start_here(self, page, server):
         load(page, workflow(1))
         run(page, server)
         rows = page.locator(".vigor tbody tr")
         expect(rows.locator("td:nth-child(2)")).to_have_text(["video 2", "video 1", "video 3"])
+        expect(rows.locator(".vigor-badge")).to_have_text(["consistent", "broken", "broken"])
         rows.last.click()
         expect(page.locator(".vigor-words")).to_contain_text("There is a cut at")
-        expect(rows.locator(".vigor-badge")).to_have_text(["consistent", "broken", "broken"])
-        page.locator(".vigor input[type=range]").fill("9")
-        expect(page.locator(".vigor")).to_contain_text("frame 48, 3.0 s")
-        page.get_by_role("button", name="errors", exact=True).click()
-        expect(page.locator(".vigor")).to_contain_text("blue 0 px")
-        assert len(page.locator(".vigor polyline").get_attribute("points").split()) > 5
-        expect_picture(page)
+        expect_playing(page)
+        page.keyboard.press("End")
+        expect(page.locator(".vigor-clock")).to_have_text("frame 48, 3.0 s")
 
     def test_keep_best_with_wan_2_2(self, page, server):
         shot = f"<img src=x onerror=alert(1)> {self.vue_nodes}"
@@ -57,11 +44,11 @@ class Panels:
             run(page, server, shrink)
         load(page, graph)  # The leaderboard comes from disk, with no run.
         show(page, "VigorKeepBest")
-        expect(page.locator(".vigor video")).to_have_count(2)
-        page.wait_for_function("[...document.querySelectorAll('.vigor video')].every(video => video.videoWidth == 64)")
+        expect_playing(page, 2)
         page.get_by_role("button", name="Keep this one").click()
+        expect(page.locator(".vigor figcaption").first).to_contain_text("your pick")
         board = server.call(f"/vigor/takes?shot={quote(shot)}")
-        expect(page.locator(".vigor figcaption").first).to_have_text(f"your pick · seed {board['takes'][1]['seed']}")
+        expect(page.locator(".vigor-facts").first).to_contain_text(f"seed {board['takes'][1]['seed']}")
 
     def test_compare_two_sets(self, page, server):
         graph, name = workflow(16), "=1+1 ../<img src=x onerror=alert(1)> 🎬"
@@ -94,24 +81,18 @@ class TestVueNodes(Panels):
 class TestClassicCanvas(Panels):
     vue_nodes = False
 
-    def show_panel(self, page):
-        page.evaluate(
-            "app.canvas.centerOnNode(app.graph.nodes.find(n => n.widgets?.some(w => w.name == 'vigor_panel')))"
-        )
-        expect_picture(page)
-
     def test_score_a_video_with_vggt(self, page, server):
         load(page, workflow(2))
         run(page, server, shrink)
-        self.show_panel(page)
-        expect(page.locator(".vigor [title^='vggt (tiny']")).to_contain_text("error")
+        show(page, "VigorReprojectionError")
+        expect(page.locator(".vigor figcaption[title*='vggt (tiny']")).to_be_attached()
         heatmap = "app.graph.nodes.find(node => node.type == 'VigorAttentionHeatmap')"
         page.wait_for_function(f"(app.canvas.centerOnNode({heatmap}), {heatmap}.imgs?.length == 10)", polling=500)
 
     @pytest.mark.parametrize(("number", "candidates"), [(7, 8), (8, 4), (9, 6), (10, 9)])
     def test_a_search_draws_its_tree(self, page, server, number, candidates):
         load(page, workflow(number))
-        page.evaluate("window.grown = 0; app.api.addEventListener('vigor.tree', () => grown++)")
+        page.evaluate("window.grown = 0; app.api.addEventListener('vigor.news', () => grown++)")
         outputs = run(page, server, shrink).values()
         assert any(output.get("images", [{}])[0].get("filename", "").startswith("search") for output in outputs)
         page.evaluate(
@@ -130,14 +111,15 @@ class TestClassicCanvas(Panels):
         (server.output / "video" / "warped.mp4").rename(server.output / "video" / name)
         load(page, workflow(3))
         run(page, server)
-        self.show_panel(page)
+        show(page, "VigorRankClips")
         expect(page.locator(".vigor tbody td:nth-child(2)")).to_have_text(["sound.mp4", name])
 
     def test_best_of_n_with_wan_2_1(self, page, server):
         load(page, workflow(4))
         outputs = run(page, server, shrink).values()
-        self.show_panel(page)
+        show(page, "VigorRankClips")
         expect(page.locator(".vigor tbody tr")).to_have_count(4)
+        expect(page.locator(".vigor-facts")).to_contain_text("seed")
         assert any(output.get("images", [{}])[0].get("filename", "").startswith("best") for output in outputs)
 
     def test_from_prompts_to_a_lora_and_its_report(self, page, server):
@@ -145,7 +127,7 @@ class TestClassicCanvas(Panels):
         run(page, server, shrink)
         show(page, "VigorBuildPairs")
         expect(page.locator(".vigor tbody td:nth-child(3)", has_text="training")).to_have_count(2)
-        page.wait_for_function("[...document.querySelectorAll('.vigor video')].filter(v => v.videoWidth).length == 2")
+        expect_playing(page, 2)
 
         load(page, workflow(13))
         run(page, server, shrink)

@@ -32,12 +32,21 @@ def front_end(server, vue_nodes=False, theme="dark"):
         page.on("pageerror", lambda error: "/extensions/" in (error.stack or "") and page.errors.append(error))
         page.route(lambda url: not url.startswith(server.url), lambda route: route.abort())
         page.goto(server.url)
-        page.wait_for_function(
-            "!!(window.app?.vueAppReady && window.LiteGraph?.registered_node_types.VigorScoreClip)", timeout=120_000
-        )
-        page.wait_for_timeout(1000)
+        wait_until_ready(page)
         yield page
         browser.close()
+
+
+def wait_until_ready(page):
+    page.wait_for_function(
+        "!!(window.app?.vueAppReady && window.LiteGraph?.registered_node_types.VigorScoreClip)", timeout=120_000
+    )
+    page.wait_for_timeout(1000)
+
+
+def expect_playing(page, count=1):
+    """So many of the viewer's videos have a picture."""
+    page.wait_for_function(f"[...document.querySelectorAll('.vigor video')].filter(v => v.videoWidth).length == {count}")
 
 
 def load(page, workflow):
@@ -50,8 +59,8 @@ def show(page, kind):
     page.evaluate("kind => app.canvas.centerOnNode(app.graph.nodes.findLast(node => node.type == kind))", kind)
 
 
-def run(page, server, edit=lambda prompt: None):
-    """Press Run, with `edit` changing the prompt on its way. Returns the outputs."""
+def queue(page, edit=lambda prompt: None):
+    """Press Run, with `edit` changing the prompt on its way. Returns the run's id."""
 
     def forward(route):
         body = route.request.post_data_json
@@ -64,5 +73,14 @@ def run(page, server, edit=lambda prompt: None):
     page.unroute("**/api/prompt")
     answer = sent.value.json()
     assert not answer.get("node_errors"), answer
-    # The page's requests stall unless Playwright gets to run.
-    return server.wait(answer["prompt_id"], pause=lambda seconds: page.wait_for_timeout(seconds * 1000))["outputs"]
+    return answer["prompt_id"]
+
+
+def finish(page, server, prompt_id):
+    """The page's requests stall unless Playwright gets to run."""
+    return server.wait(prompt_id, pause=lambda seconds: page.wait_for_timeout(seconds * 1000))["outputs"]
+
+
+def run(page, server, edit=lambda prompt: None):
+    """Returns the outputs."""
+    return finish(page, server, queue(page, edit))

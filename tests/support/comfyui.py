@@ -65,10 +65,11 @@ class Server:
         save_file(random_cotracker().state_dict(), base / "models/cotracker/random.safetensors")
         save_file(random_vgg16_features(), base / "models/lpips/random.safetensors")
 
-    def start(self, *options, **environment):
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            port = free.getsockname()[1]
+    def start(self, *options, port=0, **environment):
+        if not port:
+            with socket.socket() as free:
+                free.bind(("127.0.0.1", 0))
+                port = free.getsockname()[1]
         self.url, self.log = f"http://127.0.0.1:{port}", self.base / "log.txt"
         command = [sys.executable, "main.py", "--cpu", "--listen", "127.0.0.1", "--port", str(port), *options]
         command += ["--disable-api-nodes", "--disable-auto-launch", "--base-directory", self.base]
@@ -92,6 +93,11 @@ class Server:
     def stop(self):
         self.process.kill()
         self.process.wait()
+
+    def restart(self):
+        """At the same address, so that an open page finds it again."""
+        self.stop()
+        self.start(port=int(self.url.rpartition(":")[2]))
 
     def call(self, path, body=None):
         data = None if body is None else json.dumps(body).encode()

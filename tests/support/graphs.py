@@ -3,6 +3,11 @@
 import json
 
 
+def scene(graph, output=0, **options):
+    """Output 0 is a VIDEO, and 1 an IMAGE."""
+    return graph.add("VigorRenderScene", **{"frames": 12, **options}), output
+
+
 def generation(graph, store, model="wan_t2v", prompts=None, **options):
     """The inputs of Generate Candidates."""
     model, clip = graph.out("UNETLoader", unet_name=f"{model}.safetensors"), graph.out("TinyClip")

@@ -3,11 +3,13 @@
 import json
 import runpy
 import sys
+import time
 from collections import Counter
 from fractions import Fraction
 from pathlib import Path
 
 import comfy.model_management
+import folder_paths
 import numpy as np
 import torch
 from comfy_api.latest import InputImpl, Types
@@ -92,6 +94,16 @@ class WithNan:
         return (images.index_fill(0, torch.tensor([3]), float("nan")),)
 
 
+class Explodes:
+    """Stands where a generator must not run."""
+
+    RETURN_TYPES, FUNCTION = ("IMAGE",), "run"
+    INPUT_TYPES = classmethod(lambda cls: {"required": {"images": ("IMAGE",)}})
+
+    def run(self, images):
+        raise RuntimeError("This take was generated.")
+
+
 class BrightnessReward:
     """The example in docs/extending.md."""
 
@@ -103,6 +115,20 @@ class BrightnessReward:
             return frames.mean() / 255
 
         return (brightness,)
+
+
+class HeldReward:
+    """Takes a moment for each video, for as long as the file `held` is in the input folder."""
+
+    RETURN_TYPES, FUNCTION = ("VIGOR_REWARD",), "run"
+    INPUT_TYPES = classmethod(lambda cls: {"required": {}})
+
+    def run(self):
+        def held(frames):
+            time.sleep(Path(folder_paths.get_input_directory(), "held").exists() * 1.0)
+            return frames.mean() / 255
+
+        return (held,)
 
 
 class FlatWall:
@@ -198,7 +224,9 @@ NODE_CLASS_MAPPINGS = {
         LoadedModels,
         WithClock,
         WithNan,
+        Explodes,
         BrightnessReward,
+        HeldReward,
         SearchMeter,
         Flow,
         SplatsOnCpu,
