@@ -24,12 +24,15 @@ def page(server, _browser_installed):
 
 def open_in_a_new_tab(page, graph, name, kind):
     page.evaluate("([graph, name]) => app.loadApiJson(graph, name)", [graph, name])
-    expect(page.locator(".workflow-tab", has_text=name)).to_be_attached()
-    show(page, kind)
+    show_when_active(page, name, kind)
 
 
 def switch_to(page, name, kind):
     page.locator(".workflow-tab", has_text=name).click()
+    show_when_active(page, name, kind)
+
+
+def show_when_active(page, name, kind):
     page.wait_for_function("name => app.extensionManager.workflow.activeWorkflow.filename == name", arg=name)
     show(page, kind)
 

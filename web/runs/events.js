@@ -1,6 +1,6 @@
 // Gives each of the server's events to the workflow that queued its run, whichever one is open.
 import { api } from "../../../scripts/api.js";
-import { activeTab, knownWorkflows, workflowOf, workflowWithKey } from "./workflows.js";
+import { activeTab, giveGraphAnId, knownWorkflows, workflowOf, workflowWithKey } from "./workflows.js";
 
 const RUNS = "vigor.runs";
 const isOurs = (output) => Object.keys(output ?? {}).some((key) => key.startsWith("vigor_"));
@@ -16,6 +16,7 @@ const next = (step) => (inOrder = inOrder.then(step).catch(console.error));
 export function followRuns(onChange) {
   const queuePrompt = api.queuePrompt;
   api.queuePrompt = function () {
+    giveGraphAnId();
     const workflow = activeTab() && workflowOf(activeTab());
     const answer = queuePrompt.apply(this, arguments);
     next(async () => {

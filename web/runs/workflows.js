@@ -40,6 +40,11 @@ export function workflowWithKey(key) {
 export const knownWorkflows = () => new Set(byKey.values());
 export const activeTab = () => app.extensionManager?.workflow?.activeWorkflow;
 
+// A graph from an API file has no id, and would get a new one at each reload.
+export function giveGraphAnId() {
+  if (/^[0-]+$/.test(app.rootGraph.id)) app.rootGraph.id = LiteGraph.uuidv4();
+}
+
 // Two tabs of one template share the graph's id, and a new tab may get a closed one's path, so the key has both.
 export function workflowOf(tab) {
   const key = `${tab.path} ${tab.activeState?.id}`;

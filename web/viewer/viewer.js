@@ -150,7 +150,8 @@ export class Viewer {
 
   #goToBreak(backwards) {
     const { ready, time } = this.#transport;
-    const times = ready.flatMap((player) => stops(player.details).map(player.timeOf)).sort((a, b) => a - b);
+    const broken = ready.filter(({ details }) => details.breaks.length);
+    const times = (broken.length ? broken : ready).flatMap((player) => stops(player.details).map(player.timeOf)).sort((a, b) => a - b);
     if (times.length) this.#transport.seek(backwards ? (times.findLast((each) => each < time) ?? times.at(-1)) : (times.find((each) => each > time) ?? times[0]));
   }
 
