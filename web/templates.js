@@ -9,6 +9,7 @@ app.registerExtension({
     const { extra } = app.rootGraph;
     if (!extra?.vigor_template) return;
     delete extra.vigor_template; // From now on, the view is the user's.
+    app.rootGraph.id = LiteGraph.uuidv4(); // Or its panels would show the runs of an earlier copy.
     if (!extra.ds) return;
     app.canvas.ds.scale = extra.ds.scale;
     app.canvas.ds.offset = [...extra.ds.offset];

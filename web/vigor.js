@@ -9,7 +9,7 @@ import { textPanel } from "./panels/text.js";
 import { trainingPanel } from "./panels/training.js";
 import { treePanel } from "./panels/tree.js";
 import { adoptOutputs, catchUp, followRuns } from "./runs/events.js";
-import { activeTab, workflowOf } from "./runs/workflows.js";
+import { openWorkflow } from "./runs/workflows.js";
 
 // Each takes a node, and returns a function from the node's state to the panel's content, or to null if it has none.
 const PANELS = {
@@ -83,12 +83,6 @@ function* nodesOf(graph, prefix = "") {
 }
 
 const caughtUp = new WeakSet();
-
-// While a workflow loads, its nodes are there before its tab is the active one.
-function openWorkflow() {
-  const tab = activeTab();
-  return tab && tab.activeState?.id === app.rootGraph.id ? workflowOf(tab) : null;
-}
 
 function showStates() {
   const workflow = openWorkflow();

@@ -50,7 +50,7 @@ def test_a_dataset_is_flat_with_a_caption_for_each_video_and_leaves_the_sources(
     assert [made[f"{path.stem}.txt"].decode() for path in dataset.videos] == ["A café\nat night", "", "A hall"]
     assert (made["day 1_take.mp4"], len(made), contents(sources)) == (before["day 1/take.MP4"], 6, before)
     assert len(Clip.open(dataset.videos[1]).frame_times()) == 4
-    assert "1 had no caption" in dataset.summary("set")
+    assert "Captions are empty for 1" in dataset.summary("set")
 
 
 def test_a_second_export_adds_no_copies_and_replaces_nothing(sources, tmp_path):

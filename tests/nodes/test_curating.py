@@ -76,7 +76,10 @@ def test_a_stores_winners_are_exported_with_their_prompts(server):
     winners = graph.out("VigorStoreWinners", store=graph.out("VigorOpenStore", name="winners"))
     wires = graph.out("VigorExportClips", clips=winners), (graph.add("VigorScoreClip", clip=winners), 4)
     (folder,), verdicts = server.see(graph, *wires)
-    assert ([path.read_text() for path in Path(folder).glob("A hall*.txt")], verdicts) == (["A hall at night"], ["consistent"])
+    assert ([path.read_text() for path in Path(folder).glob("A hall*.txt")], verdicts) == (
+        ["A hall at night"],
+        ["consistent"],
+    )
 
 
 def test_the_overlay_is_saved_with_the_videos_sound(server):
@@ -105,7 +108,9 @@ def test_any_winner_can_be_saved_whole_or_trimmed_and_kept(server, render, name)
     graph = server.graph()
     best = graph.out("VigorRankClips", clips=graph.out("VigorLoadClips", folder=folder.name))
     trim = graph.add("VigorTrimToSoundStretch", clip=best, score=graph.out("VigorScoreClip", clip=best))
-    saves = [graph.add("SaveVideo", video=video, filename_prefix="saved/a", codec="auto") for video in (best, (trim, 0))]
+    saves = [
+        graph.add("SaveVideo", video=video, filename_prefix="saved/a", codec="auto") for video in (best, (trim, 0))
+    ]
     graph.add("VigorKeepBest", shot=name, clip=best)
     outputs = server.run(graph)
     files = [server.output / "saved" / outputs[node]["images"][0]["filename"] for node in saves]

@@ -79,11 +79,26 @@ def test_two_takes_are_compared_in_sync_from_the_keyboard_and_the_timeline(page,
     assert page.evaluate("app.graph.nodes.length") == len(graph)
 
 
+def test_a_muted_node_does_not_show_an_earlier_run(page, server):
+    graph = server.graph()
+    video = scene(graph, frames=32, fault="cut", fault_size=1)
+    trim = graph.add("VigorTrimToSoundStretch", clip=video, score=graph.out("VigorScoreClip", clip=video))
+    graph.add("SaveVideo", video=(trim, 0), codec="auto")
+    open_in_a_new_tab(page, graph, "muted", "VigorTrimToSoundStretch")
+    run(page, server)
+    expect(page.get_by_text("Kept frames 0 to 15")).to_be_attached()
+    page.evaluate("app.graph.nodes.filter(node => /Trim|Save/.test(node.type)).forEach(node => node.mode = 2)")
+    run(page, server)
+    expect(page.get_by_text("Kept frames")).to_have_count(0)
+
+
 def ranking_of(server, folder, count):
     """Tiny videos, each of its own brightness or length, that take a second each while they are held."""
     (server.input / folder).mkdir()
     for index in range(count):
-        write_video(server.input / folder / f"{index}.mp4", np.full((2 + index // 200, 32, 32, 3), index % 200, np.uint8))
+        write_video(
+            server.input / folder / f"{index}.mp4", np.full((2 + index // 200, 32, 32, 3), index % 200, np.uint8)
+        )
     graph = server.graph()
     graph.add("VigorRankClips", clips=graph.out("VigorLoadClips", folder=folder), reward_model=graph.out("HeldReward"))
     return graph

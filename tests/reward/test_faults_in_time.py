@@ -24,7 +24,8 @@ def test_the_curve_peaks_where_the_set_bends(start, share, render, score):
 
 
 def test_the_curve_peaks_at_a_cut_is_low_for_a_sound_clip_and_is_absent_when_nothing_is_known(render, score):
-    assert fault_curve(score([*render()[:13], *render(seed=8)[13:]])).argmax() == 13
+    curve = fault_curve(score([*render()[:13], *render(seed=8)[13:]]))
+    assert np.flatnonzero(curve > BREAK_LEVEL / 2).tolist() == [13]
     assert fault_curve(score(render())).max() < BREAK_LEVEL / 2
     assert not len(fault_curve(score(render(), np.ones((30, 52)))))
 

@@ -46,7 +46,9 @@ def wait_until_ready(page):
 
 def expect_playing(page, count=1):
     """So many of the viewer's videos have a picture."""
-    page.wait_for_function(f"[...document.querySelectorAll('.vigor video')].filter(v => v.videoWidth).length == {count}")
+    page.wait_for_function(
+        f"[...document.querySelectorAll('.vigor video')].filter(v => v.videoWidth).length == {count}"
+    )
 
 
 def load(page, workflow):

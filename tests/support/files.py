@@ -13,7 +13,9 @@ def encode(path, frames, codec="libx264", pixels="yuv420p", times=None, rotation
     flags = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
     with av.open(str(path), "w", options=flags) as container:
         packets = extra(container) if extra else []
-        stream = container.add_stream(codec, rate=16, options=options if "prores" in codec else {"crf": "14", **options})
+        stream = container.add_stream(
+            codec, rate=16, options=options if "prores" in codec else {"crf": "14", **options}
+        )
         stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         stream.codec_context.pix_fmt, stream.codec_context.time_base = pixels, Fraction(1, 160)
         if rotation:

@@ -112,4 +112,4 @@ def hand_on(options: argparse.Namespace, clips: Sequence[Clip], scores: Sequence
         )
     if options.copy_to:
         dataset = export_dataset([clips[i] for i in kept], options.copy_to, options.caption, percent("Copying"))
-        say(dataset.summary(f"'{options.copy_to}'"))
+        say(dataset.summary(str(options.copy_to)))

@@ -29,9 +29,11 @@ class Dataset:
     """How many videos the folder holds besides."""
 
     def summary(self, folder_name: str) -> str:
-        sentences = [f"Exported {counted(len(self.videos), 'video')} to {folder_name}."]
+        sentences = [f"Exported {counted(len(self.videos), 'video')} to '{folder_name}'."]
         if self.without_caption:
-            sentences.append(f"{self.without_caption:,} had no caption: fill in the empty .txt before you train.")
+            sentences.append(
+                f"Captions are empty for {self.without_caption:,}: fill in their .txt files before you train."
+            )
         if self.others:
             sentences.append(f"The folder also holds {self.others:,} from before, which a trainer would read too.")
         return " ".join(sentences)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -64,7 +65,8 @@ def judge(window: Window, survey: Survey) -> tuple[Findings, Evidence]:
     faults = as_breaks(in_intervals, window, evidence) if known and measured.value < CONSISTENT else []
     if known and measured.value < BROKEN and not faults and not events:
         faults = [between("bends", frames[0], frames[-1])]
-    faults = [fault for fault in faults if not any(fault.overlaps(event) for event in events if event.kind != "flash")]
+    faults = [fault for fault in faults if not _is_explained(fault, events)]
+    explained = [_is_explained(between("bends", *ends), events) for ends in pairwise(window.key_frames)]
 
     held = held_frames(frames)
     freezes = [_freeze(frames[at], frames) for at in held if stops_dead(frames, speed, at)]
@@ -86,12 +88,19 @@ def judge(window: Window, survey: Survey) -> tuple[Findings, Evidence]:
         obstacle=obstacle,
         area=measured.area,
         losses=tuple(evidence.background_loss.tolist()),
-        faults=tuple(fault.size * known for fault in in_intervals),
+        faults=tuple(
+            fault.size if known and not out else 0.0 for fault, out in zip(in_intervals, explained, strict=True)
+        ),
         liveliness=liveliness,
         breaks=(*events, *faults, *freezes),
         marks=mark_window(window, evidence, in_intervals, faults),
     )
     return findings, evidence
+
+
+def _is_explained(fault: Break, events: Sequence[Break]) -> bool:
+    """A cut, a fade or noise upsets every corner, so the set is not blamed for that interval."""
+    return any(fault.overlaps(event) for event in events if event.kind != "flash")
 
 
 def _obstacle(window: Window, survey: Survey, known: bool, may_be_a_subject: bool) -> Obstacle | None:

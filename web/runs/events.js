@@ -1,6 +1,6 @@
 // Gives each of the server's events to the workflow that queued its run, whichever one is open.
 import { api } from "../../../scripts/api.js";
-import { activeTab, giveGraphAnId, knownWorkflows, workflowOf, workflowWithKey } from "./workflows.js";
+import { activeTab, knownWorkflows, workflowOf, workflowWithKey } from "./workflows.js";
 
 const RUNS = "vigor.runs";
 const isOurs = (output) => Object.keys(output ?? {}).some((key) => key.startsWith("vigor_"));
@@ -15,14 +15,16 @@ const next = (step) => (inOrder = inOrder.then(step).catch(console.error));
 
 export function followRuns(onChange) {
   const queuePrompt = api.queuePrompt;
-  api.queuePrompt = function () {
-    giveGraphAnId();
+  api.queuePrompt = function (number, { output }) {
     const workflow = activeTab() && workflowOf(activeTab());
     const answer = queuePrompt.apply(this, arguments);
     next(async () => {
       const id = (await answer.catch(() => null))?.prompt_id;
-      if (id && workflow) runs.set(id, workflow);
+      if (!id || !workflow) return;
+      runs.set(id, workflow);
       rememberRuns();
+      await workflow.loaded;
+      workflow.keepOnly(Object.keys(output));
     });
     return answer;
   };

@@ -6,6 +6,7 @@ import { app } from "../../../scripts/app.js";
 import { loadStates, saveStates } from "./storage.js";
 
 const SAVE_AFTER = 250; // Milliseconds. News comes many times a second.
+const NO_ID = "00000000-0000-0000-0000-000000000000"; // That of a graph from an API file, until it is next loaded.
 
 class WorkflowStates {
   states = new Map();
@@ -13,11 +14,19 @@ class WorkflowStates {
 
   constructor(key) {
     this.key = key;
-    this.loaded = loadStates(key).then((stored) => (this.states = new Map([...(stored ?? []), ...this.states])));
+    this.loaded = loadStates(key)
+      .then((stored) => stored ?? loadStates(key.replace(/\S+$/, NO_ID)))
+      .then((stored) => (this.states = new Map([...(stored ?? []), ...this.states])));
   }
 
   set(id, state) {
     this.states.set(id, state);
+    this.save();
+  }
+
+  // Nodes that a run leaves out, such as muted ones, must not show an earlier run beside it.
+  keepOnly(ids) {
+    this.states = new Map([...this.states].filter(([id]) => ids.includes(id)));
     this.save();
   }
 
@@ -40,12 +49,13 @@ export function workflowWithKey(key) {
 export const knownWorkflows = () => new Set(byKey.values());
 export const activeTab = () => app.extensionManager?.workflow?.activeWorkflow;
 
-// A graph from an API file has no id, and would get a new one at each reload.
-export function giveGraphAnId() {
-  if (/^[0-]+$/.test(app.rootGraph.id)) app.rootGraph.id = LiteGraph.uuidv4();
+// While a workflow loads, its nodes are there before its tab is the active one.
+export function openWorkflow() {
+  const tab = activeTab();
+  return tab && [app.rootGraph.id, NO_ID].includes(tab.activeState?.id) ? workflowOf(tab) : null;
 }
 
-// Two tabs of one template share the graph's id, and a new tab may get a closed one's path, so the key has both.
+// Two tabs of one file share the graph's id, and a new tab may get a closed one's path, so the key has both.
 export function workflowOf(tab) {
   const key = `${tab.path} ${tab.activeState?.id}`;
   if (!byTab.has(tab)) byTab.set(tab, workflowWithKey(key));

@@ -40,7 +40,7 @@ export class Viewer {
   #commands = {
     play: () => this.#transport.play(!this.#transport.playing),
     nextBreak: (backwards) => this.#goToBreak(backwards),
-    overlay: () => ((this.#overlay = !this.#overlay), this.#draw()),
+    overlay: () => ((this.#overlay = !this.#overlay && !this.#buttons.overlay.hidden), this.#draw()),
     compare: () => this.#compare(this.#picked.length < 2),
     sound: () => ((this.#sound = !this.#sound), this.#draw()),
     fullScreen: () => (document.fullscreenElement ? document.exitFullscreen() : this.element.requestFullscreen()),
@@ -88,6 +88,8 @@ export class Viewer {
     this.#search.hidden = rows.length < SEARCH_FROM;
     if (this.#search.hidden) this.#search.value = "";
     this.#list.element.hidden = rows.length < 2 && !rows[0].clips;
+    this.#buttons.overlay.hidden = Boolean(rows[0].kept); // Trim is given a score alone, with nothing to draw.
+    this.#overlay &&= !this.#buttons.overlay.hidden;
     this.#buttons.compare.hidden = rows.length < 2 || Boolean(rows[0].clips);
     this.#draw();
     return this.element;
