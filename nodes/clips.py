@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from ..vigor_core.curation.dataset import caption_file
 from ..vigor_core.curation.shots import shots_of
 from ..vigor_core.reward.breaks import longest_stable_stretch
 from ..vigor_core.reward.score import Score
@@ -19,7 +20,7 @@ from ..vigor_core.video.paths import Listing, frame_files, list_clips
 from ..vigor_core.video.sources import DEFAULT_FPS, Excerpt
 from .host import api
 from .host.api import io
-from .host.folders import check_configured, source_places, sources_at
+from .host.folders import check_configured, configured_paths, source_places, sources_at
 from .host.progress import progress_bar, time_left
 from .host.video_types import video_of
 from .host.videos import as_clip, as_clips, as_images, as_video, trimmed
@@ -30,16 +31,17 @@ from .viewer.reviews import of_score
 CATEGORY = "VIGOR/videos"
 
 
-def _list(place: str, folder: str) -> tuple[list[Listing], list[Path]]:
+def _list(place: str, folder: str, subfolders: bool) -> tuple[list[Listing], list[Path]]:
     """The clips in each of the place's folders, and all the files that they are read from."""
     if not (paths := sources_at(place, folder)):
         raise VigorError(f"There is no '{folder}' in ComfyUI's {place} folder. Create it, and put your videos in it.")
-    listings = list(map(list_clips, paths))
+    listings = [list_clips(path, subfolders, configured_paths()) for path in paths]
     for listing in listings:
         listing.clips = [clip for clip in listing.clips if not clip.is_dir() or frame_files(clip)]
     clips = [clip for listing in listings for clip in listing.clips]
     if not clips:
-        raise VigorError(f"'{folder}' in ComfyUI's {place} folder holds no videos and no frames. Put videos in it.")
+        cause = f"'{folder}' in ComfyUI's {place} folder holds no videos and no frames. Put videos in it."
+        raise VigorError(" ".join([cause, *(note for listing in listings for note in listing.notes())]))
     files = [file for clip in clips for file in (frame_files(clip) if clip.is_dir() else [clip])]
     check_configured(files)
     return listings, files
@@ -68,6 +70,12 @@ class LoadClips(io.ComfyNode):
                     tooltip="The subfolder with your videos, such as takes/kitchen. Leave it empty for the whole "
                     "place. You may also paste the full path of a folder in any place.",
                 ),
+                io.Boolean.Input(
+                    "subfolders",
+                    default=True,
+                    optional=True,
+                    tooltip="Turn it off to load only the folder's own videos.",
+                ),
             ],
             outputs=[
                 io.Video.Output(
@@ -85,22 +93,24 @@ class LoadClips(io.ComfyNode):
         )
 
     @classmethod
-    def fingerprint_inputs(cls, place: str | None = None, folder: str | None = None) -> Any:
+    def fingerprint_inputs(
+        cls, place: str | None = None, folder: str | None = None, subfolders: bool | None = True
+    ) -> Any:
         """Run again when the files change. A wired folder name is not known yet, so it always runs."""
-        if place is None or folder is None:
+        if place is None or folder is None or subfolders is None:
             return float("nan")
         try:
-            listings, files = _list(place, folder)
+            listings, files = _list(place, folder, subfolders)
             # A caption that is edited changes what Export Videos writes.
-            files += filter(Path.exists, (file.with_suffix(".txt") for file in files[:]))
+            files += filter(None, (caption_file(Clip(path)) for listing in listings for path in listing.clips))
             stamps = [(str(file), file.stat().st_mtime_ns, file.stat().st_size) for file in files]
         except (VigorError, OSError):
             return float("nan")
         return str([stamps, [listing.notes() for listing in listings]])
 
     @classmethod
-    def execute(cls, place: str, folder: str) -> Any:
-        listings, _ = _list(place, folder)
+    def execute(cls, place: str, folder: str, subfolders: bool = True) -> Any:
+        listings, _ = _list(place, folder, subfolders)
         clips = [Clip(path, listing.name_of(path)) for listing in listings for path in listing.clips]
         videos = list(map_in_threads(lambda clip, _: video_of(clip), clips, cores(), progress_bar()))
         lines = [f"Found {counted(len(clips), 'video')}.", *(note for each in listings for note in each.notes())]

@@ -22,7 +22,7 @@ from .host.video_types import video_of
 from .host.videos import as_clips
 from .inputs import check_one_each, clip_input, fps_input, mask_input, only, prefix_input, reward_input
 from .selecting import CATEGORY
-from .viewer.reviews import review_all
+from .viewer.scoring import review_all
 
 
 class ExportClips(io.ComfyNode):

@@ -85,7 +85,9 @@ def good_enough_input() -> Any:
 def verdict_outputs(whose: str, is_output_list: bool = False) -> list[Any]:
     return [
         io.String.Output(
-            "verdict", is_output_list=is_output_list, tooltip=f"{whose} verdict: consistent, flawed, broken or unknown."
+            "verdict",
+            is_output_list=is_output_list,
+            tooltip=f"{whose} verdict: consistent, flawed, broken or unknown; or unreadable.",
         ),
         io.Boolean.Output(
             "passed", is_output_list=is_output_list, tooltip="Whether it is good enough. Connect it to a switch."

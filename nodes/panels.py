@@ -6,8 +6,8 @@ from typing import Any
 from ..vigor_core.reward.passing import shortfall
 from ..vigor_core.reward.score import Score
 from ..vigor_core.search.beam import Beam, Candidate
+from .host.cache import keep_picture
 from .viewer.reviews import Review
-from .viewer.routes import keep_picture
 
 
 def headline(score: Score, good_enough: float | None = None) -> dict[str, Any]:

@@ -25,7 +25,7 @@ from .inputs import (
     verdict_outputs,
 )
 from .panels import viewer_row
-from .viewer.reviews import review_all
+from .viewer.scoring import review_all
 
 CATEGORY = "VIGOR/scoring"
 
@@ -56,15 +56,15 @@ class ScoreClip(io.ComfyNode):
     ) -> Any:
         lists: list[list[Any]] = [clip, reward_model or [None], mask or [None], good_enough or [GOOD_ENOUGH]]
         # As ComfyUI maps a node over lists: a shorter one repeats its last item.
-        videos, models, masks, marks = (each + each[-1:] * (max(map(len, lists)) - len(each)) for each in lists)
+        videos, models, masks, thresholds = (each + each[-1:] * (max(map(len, lists)) - len(each)) for each in lists)
         reviews = [
             review
             for model, run in groupby(zip(models, as_clips(videos, masks), strict=True), itemgetter(0))
             for review in review_all([source for _, source in run], as_reward_model(model))
         ]
-        judged = list(zip(reviews, marks, strict=True))
-        values = [(*score_values(each.score), each.score.label, passes(each.score, mark)) for each, mark in judged]
-        rows = [viewer_row(each, good_enough=mark) for each, mark in judged]
+        judged = list(zip(reviews, thresholds, strict=True))
+        values = [(*score_values(each.score), each.score.label, passes(each.score, least)) for each, least in judged]
+        rows = [viewer_row(each, good_enough=least) for each, least in judged]
         return io.NodeOutput(*map(list, zip(*values, strict=True)), ui={"vigor_scores": rows})
 
 

@@ -14,7 +14,7 @@ from .host.video_types import video_of
 from .host.videos import as_clips
 from .inputs import mask_input, only, reward_input, same_clip_type
 from .panels import viewer_row
-from .viewer.reviews import review_all
+from .viewer.scoring import review_all
 
 CATEGORY = "VIGOR/curating"
 _ANY = "any"
@@ -112,7 +112,7 @@ class FilterClips(io.ComfyNode):
             moves=() if inputs["move"] == _ANY else (inputs["move"],),
             **{name: inputs[name] for name in ("min_consistency", "cuts", "min_frames", "stills")},
         )
-        reviews = review_all(as_clips(clips, mask), as_reward_model(inputs.get("reward_model")))
+        reviews = review_all(as_clips(clips, mask), as_reward_model(inputs.get("reward_model")), selection.objection)
         objections = [selection.objection(review.score) for review in reviews]
         kept = [clip for clip, objection in zip(clips, objections, strict=True) if not objection]
         others = [

@@ -17,7 +17,7 @@ from .host.api import io
 from .host.folders import folder_of
 from .host.progress import progress_bar, tell_every_page
 from .host.video_types import video_of
-from .host.videos import as_video, save_mp4
+from .host.videos import as_clip, as_video, save_mp4
 from .inputs import clip_input, fps_input, good_enough_input, mask_input, reward_input, verdict_outputs
 from .panels import seed_text, viewer_row
 from .scoring import CATEGORY
@@ -64,6 +64,7 @@ def _with_audio(clip: Any, fps: float, audio: Any) -> Any:
         return as_video(clip, fps, audio)
     if audio is None:
         return clip
+    as_clip(clip).frame_times(progress_bar())  # ComfyUI would take what is left of a cut-off file for all of it.
     parts = clip.get_components()
     return as_video(parts.images, parts.frame_rate, audio)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import folder_paths
 
-from ...vigor_core.util.files import trim_folder
+from ...vigor_core.util.files import atomic_write, file_hash, trim_folder
 
 _MOST_BYTES = 2 * 1024**3
 _TRIM_EVERY = 60.0  # Seconds.
@@ -32,3 +32,15 @@ def mark_used(*files: Path | None) -> None:
         if time.monotonic() - _last_trim > _TRIM_EVERY:
             _last_trim = time.monotonic()
             trim_folder(cache_folder(), _MOST_BYTES)
+
+
+def keep_picture(jpeg: bytes) -> str:
+    """Returns the id under which it is served."""
+    if not (path := picture_file(file_hash(jpeg))).exists():
+        atomic_write(path, jpeg)
+    mark_used(path)
+    return path.stem
+
+
+def picture_file(picture_id: str) -> Path:
+    return cache_folder() / "pictures" / f"{picture_id}.jpg"

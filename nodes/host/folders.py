@@ -1,8 +1,9 @@
 """ComfyUI's folders, which are the only places that nodes read and write."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 
 import folder_paths
@@ -63,14 +64,21 @@ def sources_at(place: str, text: str) -> list[Path]:
     return [path for path in paths if path.exists()]
 
 
-def check_configured(paths: Iterable[Path]) -> None:
-    """Each must lie in a folder that ComfyUI is configured with, and so must what a link leads to."""
+def configured_paths() -> Callable[[Path], bool]:
+    """Tells whether a path, or what a link leads to, lies in a folder that ComfyUI is configured with."""
     places = {*PLACES, *folder_paths.folder_names_and_paths} - {"custom_nodes"}
     roots = {root for place in places for root in _roots(place)}
-    for path in paths:
+
+    def is_configured(path: Path) -> bool:
         resolved = Path(os.path.realpath(path))
-        if roots.isdisjoint([resolved, *resolved.parents]):
-            raise _outside(path, "input folder and the others that it is configured with")
+        return not roots.isdisjoint([resolved, *resolved.parents])
+
+    return is_configured
+
+
+def check_configured(paths: Iterable[Path]) -> None:
+    for path in filterfalse(configured_paths(), paths):
+        raise _outside(path, "input folder and the others that it is configured with")
 
 
 def _outside(path: str | Path, where: str) -> VigorError:

@@ -80,7 +80,7 @@ def trimmed(value: Any, keep: range, times: list[float]) -> Any:
     end = times[keep.stop] if keep.stop < len(times) else 2 * times[-1] - times[-2]
     if isinstance(value, InputImpl.VideoFromFile | ClipVideo):
         clip = as_clip(value)
-        if isinstance(file := clip.opened(), VideoFile) and file.header.regular:
+        if isinstance(file := clip.opened(), VideoFile) and file.header.regular and file.seeks_exactly:
             part = replace(file, start=file.start + start + NUDGE, duration=end - start)
             return video_of(replace(clip, source=part))
         return video_of(clip.excerpt(keep, start, clip.name))

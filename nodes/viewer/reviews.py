@@ -1,27 +1,23 @@
 """A review is a scored clip that the viewer can ask for by an id. No request ever names a path."""
 
 import uuid
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ...vigor_core.drawing.fault_video import FaultOverlay
 from ...vigor_core.reward.marks import Marks
-from ...vigor_core.reward.protocol import Inspection, RewardModel
+from ...vigor_core.reward.protocol import Inspection
 from ...vigor_core.reward.score import Score
-from ...vigor_core.store.scores import ScoreStore
-from ...vigor_core.util.errors import ClipError, VigorError
+from ...vigor_core.util.errors import VigorError
 from ...vigor_core.util.files import atomic_write, commit, short_hash, temp_file
-from ...vigor_core.util.progress import Progress, silent, sub_progress
+from ...vigor_core.util.progress import Progress, silent
 from ...vigor_core.util.records import Format
-from ...vigor_core.util.threads import map_in_threads
 from ...vigor_core.video.clip import Clip
 from ...vigor_core.video.containers import VideoFile
 from ...vigor_core.video.encode import write_drawn
 from ...vigor_core.video.sources import Excerpt
 from ..host.cache import cache_folder, mark_used
-from ..host.progress import time_left
 
 _FORMAT = Format(1)
 _LONG_SIDE, _CRF = 1280, 21
@@ -51,23 +47,6 @@ class Review:
                 commit(temporary, path)
         mark_used(path)
         return path
-
-
-def review(clip: Clip, model: RewardModel, progress: Progress) -> Review:
-    """A file's score is kept, so that a run after a Cancel, a restart or a new threshold does not measure it again."""
-    if clip.path is None:
-        found = model.inspect_or_report(clip, sub_progress(progress, 0, 0.7))
-        return of_inspection(clip, found, sub_progress(progress, 0.7, 1))
-    store = ScoreStore(cache_folder() / "scores")
-    return of_score(clip, store.score(clip, model, progress), store.marks_file(clip.fingerprint, model.fingerprint))
-
-
-def review_all(clips: Sequence[Clip], model: RewardModel) -> list[Review]:
-    """One broken clip does not cost the others. It is an error only if none can be read."""
-    reviews = list(map_in_threads(lambda clip, step: review(clip, model, step), clips, model.threads, time_left()))
-    if all(each.score.status == "unreadable" for each in reviews):
-        raise ClipError(reviews[0].score.message)
-    return reviews
 
 
 def of_inspection(clip: Clip, found: Inspection, progress: Progress) -> Review:

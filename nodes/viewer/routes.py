@@ -11,9 +11,8 @@ from aiohttp import web
 
 from ...vigor_core.reward.curve import fault_curve
 from ...vigor_core.util.errors import VigorError
-from ...vigor_core.util.files import atomic_write, file_hash
 from ...vigor_core.video.containers import VideoFile
-from ..host.cache import cache_folder, mark_used
+from ..host.cache import picture_file
 from ..host.seeds import seed_in
 from .reviews import open_review
 
@@ -62,20 +61,8 @@ async def _serve_video(request: web.Request) -> web.StreamResponse:
         return web.json_response({"error": str(error)}, status=410)
 
 
-def keep_picture(jpeg: bytes) -> str:
-    """Returns the id under which it is served."""
-    if not (path := _picture(file_hash(jpeg))).exists():
-        atomic_write(path, jpeg)
-    mark_used(path)
-    return path.stem
-
-
-def _picture(picture_id: str) -> Path:
-    return cache_folder() / "pictures" / f"{picture_id}.jpg"
-
-
 async def _serve_picture(request: web.Request) -> web.FileResponse:
-    return web.FileResponse(_picture(request.match_info["id"]))
+    return web.FileResponse(picture_file(request.match_info["id"]))
 
 
 def add_routes(routes: web.RouteTableDef) -> None:

@@ -33,7 +33,7 @@ def test_a_tree_is_split_selected_and_handed_on_and_a_second_run_changes_nothing
             (True, 12),
             (False, None),
         ]
-        assert sorted(path.name for path in kept.iterdir()) == ["two shots shot 02.mp4", "two shots shot 02.txt"]
+        assert sorted(path.name for path in kept.glob("[!.]*")) == ["two shots shot 02.mp4", "two shots shot 02.txt"]
         assert "Left out 'day 1/notes.docx'" in printed.err
     with table.open(encoding="utf-8-sig") as file:
         assert [row["left_out_for"] for row in csv.DictReader(file)] == ["no pan_right", "", "broken"]
@@ -43,6 +43,14 @@ def test_a_tree_is_split_selected_and_handed_on_and_a_second_run_changes_nothing
 def test_overlays_are_written_for_each_clip(footage, tmp_path):
     assert main(["score", str(footage), f"--overlays={tmp_path / 'seen'}"]) == 0
     assert [len(Clip.open(path).frame_times()) for path in sorted((tmp_path / "seen").iterdir())] == [26, 28]
+
+
+def test_a_folder_of_sources_takes_no_output_and_pictures_are_no_source(footage, capsys):
+    assert main(["score", str(footage), f"--copy-to={footage / 'day 1'}"]) == 2
+    assert "Name another folder" in capsys.readouterr().err
+    for _ in range(2):
+        assert main(["score", str(footage), "--json", f"--pictures={footage / 'pictures'}"]) == 0
+        assert len(capsys.readouterr().out.splitlines()) == 2
 
 
 def test_a_stores_winners_are_exported_with_their_prompts(tmp_path, render, capsys):

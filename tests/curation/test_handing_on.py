@@ -2,14 +2,13 @@
 
 import csv
 import io
-from dataclasses import replace
 
 import av
 import numpy as np
 import opentimelineio as otio
 import pytest
 
-from support.files import animate, encode
+from support.files import animate, cut_off, encode
 from vigor_core import (
     Clip,
     PointwiseReward,
@@ -60,9 +59,18 @@ def test_a_second_export_adds_no_copies_and_replaces_nothing(sources, tmp_path):
     first = contents(folder)
     export_dataset(clips_at(sources), folder, "a room")
     assert (contents(folder), first["day 2_loop.txt"]) == (first, b"a room")
-    other = export_dataset([replace(clips_at(sources)[2], name="DAY 1_take")], folder)
+    assert export_dataset(clips_at(sources)[:1], folder).videos == (folder / "day 1_take.mp4",)
+    other = export_dataset([Clip.from_array(np.zeros((2, 32, 32, 3)), name="DAY 1_take")], folder)
     assert ([path.name for path in other.videos], other.others) == (["DAY 1_take (2).mp4"], 3)
     assert first.items() <= contents(folder).items()
+
+
+def test_a_damaged_file_is_named_and_left_out_of_a_dataset(sources, tmp_path, render):
+    cut_off(sources / "cut.mkv", render())
+    (sources / "junk.mp4").write_text("no video")
+    dataset = export_dataset(clips_at(sources), tmp_path / "set")
+    assert (len(dataset.videos), len(contents(tmp_path / "set"))) == (3, 6)
+    assert all(name in dataset.summary("set") for name in ("Left out 2 videos", "cut.mkv", "junk.mp4"))
 
 
 def test_a_bad_caption_or_a_folder_of_sources_is_refused_before_anything_is_written(sources, tmp_path):

@@ -176,7 +176,7 @@ def test_mistakes_get_clear_messages(server, tmp_path, render):
     mistakes = [
         ("outside ComfyUI's input", lambda g: g.out("VigorLoadClips", folder="../output")),
         ("outside ComfyUI's input", lambda g: g.out("VigorLoadClips", folder=str(tmp_path))),
-        ("outside ComfyUI's input", lambda g: g.out("VigorLoadClips", folder="linked")),
+        ("a link that leads outside", lambda g: g.out("VigorLoadClips", folder="linked")),
         ("There is no 'absent'", lambda g: g.out("VigorLoadClips", folder="absent")),
         ("one frame", lambda g: g.out("VigorScoreClip", clip=g.out("EmptyImage"))),
         ("NaN", lambda g: g.out("VigorScoreClip", clip=g.out("WithNan", images=scene(g, 1)))),

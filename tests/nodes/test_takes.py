@@ -88,8 +88,10 @@ def test_frames_are_kept_with_the_audio_beside_them(server):
 @pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv"])
 def test_a_cut_off_file_is_no_take(server, render, name):
     cut_off(server.input / name, render())
-    graph = server.graph()
-    graph.add("VigorKeepBest", shot=name, clip=graph.out("LoadVideo", file=name))
-    with pytest.raises(NodeError, match="cut off"):
-        server.run(graph)
+    for with_audio in (False, True):
+        graph = server.graph()
+        audio = {"audio": graph.out("EmptyAudio", duration=1.0)} if with_audio else {}
+        graph.add("VigorKeepBest", shot=name, clip=graph.out("LoadVideo", file=name), **audio)
+        with pytest.raises(NodeError, match="cut off"):
+            server.run(graph)
     assert server.call(f"/vigor/takes?shot={name}")["takes"] == []

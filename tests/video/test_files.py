@@ -19,6 +19,7 @@ from support.files import (
     number,
 )
 from vigor_core import Clip, PointwiseReward, VigorError
+from vigor_core.video.containers import VideoFile
 from vigor_core.video.encode import write_video
 from vigor_core.video.paths import list_clips
 from vigor_core.video.sources import MAX_FRAMES
@@ -57,6 +58,9 @@ FORMS = {
     "long audio.mkv": lambda path, frames: encode(path, frames, extra=an_hour_of_audio),
     "cover first.mkv": lambda path, frames: encode(path, frames, extra=cover_picture),
     "joined.ts": joined,
+    "b-frames.avi": encode,
+    "old web.flv": encode,
+    "signed frames": lambda path, frames: deep_frames(path, frames * 2.0 - 255, ".tif", np.float32(1)),
     "subtitle.mp4": subtitled,
     "frames": number,
     "exr frames": exr_frames,
@@ -151,16 +155,33 @@ def test_an_awkward_copy_of_a_real_clip_scores_as_the_clean_one(name, shared):
     assert found.reward == pytest.approx(expected.reward, abs=0.05)
 
 
-@pytest.mark.parametrize("name", ["late start.mkv", "joined.ts", "variable rate.mp4", "frames", "comfy.webp"])
+@pytest.mark.parametrize(
+    "name", ["late start.mkv", "joined.ts", "variable rate.mp4", "frames", "comfy.webp", "b-frames.avi", "old web.flv"]
+)
 def test_an_excerpt_has_exactly_its_frames(name, clean, tmp_path):
     FORMS[name](tmp_path / name, clean[0])
     whole = Clip.open(tmp_path / name)
-    part = whole.excerpt(range(7, 15), whole.frame_times()[7], "part")
-    read, all_read = (
-        [picture.image.to_ndarray(format="gray") for picture in clip.pictures()] for clip in (part, whole)
-    )
-    assert np.array_equal(read, all_read[7:15])
-    assert (part.path, part.first_frame) == (whole.path, 7)
+    times, every = whole.frame_times(), [picture.image.to_ndarray(format="gray") for picture in whole.pictures()]
+    for start in (0, 4, 5, 11, 2, 15):
+        part = whole.excerpt(range(start, start + 4), times[start], "part")
+        read = [picture.image.to_ndarray(format="gray") for picture in part.pictures()]
+        assert np.array_equal(read, every[start : start + 4])
+        assert (part.path, part.first_frame) == (whole.path, start)
+
+
+def test_the_shots_of_a_file_that_cannot_seek_are_read_in_one_pass(clean, tmp_path, monkeypatch):
+    joined(tmp_path / "film.ts", clean[0])
+    whole, opened, real = Clip.open(tmp_path / "film.ts"), [], VideoFile.pictures
+    monkeypatch.setattr(VideoFile, "pictures", lambda self: opened.append(self) or real(self))
+    assert [len(whole.excerpt(range(start, start + 3), 0, "").frame_times()) for start in range(0, 18, 3)] == [3] * 6
+    assert len(opened) == 1
+
+
+def test_a_part_of_a_file_whose_rate_varies_has_its_own_rate(clean, tmp_path):
+    encode(tmp_path / "phone.mp4", clean[0], times=np.cumsum([5] * 10 + [20] * 9))
+    whole = Clip.open(tmp_path / "phone.mp4")
+    parts = (whole.excerpt(frames, whole.frame_times()[frames.start], "") for frames in (range(10), range(10, 19)))
+    assert [part.opened().frame_rate() for part in parts] == pytest.approx([32, 8])
 
 
 def test_floats_from_minus_one_are_rescaled_and_a_decoders_overshoot_is_not(clean):
@@ -172,5 +193,7 @@ def test_floats_from_minus_one_are_rescaled_and_a_decoders_overshoot_is_not(clea
     overshot = frames / 255
     overshot[:, 0] = -0.05
     assert np.array_equal(read(overshot)[:, 1:], frames[:, 1:])
+    line_art = cv2.resize((np.indices((49, 87)) % 4 > 0).all(axis=0) * 1.0, (518, 294), interpolation=cv2.INTER_CUBIC)
+    assert (line_art.min() < -0.15, read([np.dstack([art] * 3) for art in (line_art, 1 - line_art)]).min()) == (True, 0)
     with pytest.raises(VigorError, match="Pass floats in"):
         read(frames.astype(np.float32))

@@ -1,11 +1,13 @@
 """A folder's whole tree is listed, and whatever is left out is named."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
 from vigor_core import Clip, clips_at
+from vigor_core.video.encode import write_video
 from vigor_core.video.names import readable_names
 from vigor_core.video.paths import list_clips
 
@@ -15,6 +17,8 @@ def listed(folder, *names):
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.suffix in (".png", ".webp"):
             Image.new("RGB", (8, 8)).save(path)
+        elif path.name.startswith("wan"):
+            write_video(path, np.zeros((2, 32, 32, 3), np.uint8))
         else:
             path.write_bytes(b"only listed")
     listing = list_clips(folder)
@@ -24,7 +28,7 @@ def listed(folder, *names):
 def test_videos_come_in_natural_order_without_their_thumbnails_and_captions(tmp_path):
     clips, notes = listed(tmp_path, "take 10.mp4", "Take 2.MP4", "take 10.webp", "take 10.txt", ".hidden.mp4")
     assert clips == ["Take 2.MP4", "take 10.mp4"]
-    assert notes.startswith("Left out 'take 10.webp': pictures beside videos")
+    assert notes.startswith("Left out 'take 10.webp': pictures beside or above videos")
     assert "txt" not in notes
 
 
@@ -34,15 +38,43 @@ def test_subfolders_and_a_folder_of_frames_beside_a_video_are_found(tmp_path):
 
 
 def test_thumbnails_are_never_a_clip(tmp_path):
-    names = "x/a.mp4", "x/a.png", "x/b.mp4", "x/b.png", "cover.png", "logo.png", "thumbs/a.png", "thumbs/b.mp4.png"
+    names = (
+        "x/a.mp4",
+        "x/a.png",
+        "x/b.mp4",
+        "x/b.png",
+        "cover.png",
+        "logo.png",
+        "thumbs/a.png",
+        "thumbs/b.mp4.png",
+        "posters/a_thumb.png",
+        "posters/b_thumb.png",
+        "refs/cat.png",
+        "refs/dog.png",
+        "a/a_1.png",
+        "a/a_2.png",
+    )
     clips, notes = listed(tmp_path, *names)
-    assert clips == ["x/a.mp4", "x/b.mp4"]
-    assert "'thumbs': its pictures are named after the videos" in notes
+    assert clips == ["a", "x/a.mp4", "x/b.mp4"]
+    assert all(name in notes for name in ("cover.png", "thumbs", "posters"))
+
+
+def test_a_folder_of_numbered_thumbnails_is_no_clip(tmp_path):
+    clips, notes = listed(tmp_path, "take1.mp4", "take2.mp4", "thumbs/take1_thumb.png", "thumbs/take2_thumb.png")
+    assert (clips, "so they are thumbnails" in notes) == (["take1.mp4", "take2.mp4"], True)
+
+
+def test_a_subfolder_that_is_turned_off_or_may_not_be_read_is_named_and_never_opened(tmp_path):
+    listed(tmp_path, "a.mp4", "private/b.mp4", "private/tax.pdf")
+    for listing in (list_clips(tmp_path, subfolders=False), list_clips(tmp_path, may_read=lambda path: False)):
+        assert (listing.clips, list(listing.left_out.values())) == ([tmp_path / "a.mp4"], [[tmp_path / "private"]])
 
 
 def test_an_audio_twin_is_the_one_clip(tmp_path):
-    clips, notes = listed(tmp_path, "wan_00001.mp4", "wan_00001-audio.mp4", "wan_00002.mp4", "solo-audio.mp4")
-    assert clips == ["solo-audio.mp4", "wan_00001-audio.mp4", "wan_00002.mp4"]
+    clips, notes = listed(
+        tmp_path, "wan_00001.mp4", "wan_00001-audio.mp4", "wan_00002.mp4", "talk.mp4", "talk-audio.mp4"
+    )
+    assert clips == ["talk.mp4", "talk-audio.mp4", "wan_00001-audio.mp4", "wan_00002.mp4"]
     assert "'wan_00001.mp4': the same video" in notes
 
 

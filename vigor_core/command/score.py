@@ -23,8 +23,9 @@ from ..util.progress import Progress, sub_progress
 from ..util.threads import map_in_threads
 from ..video.clip import Clip
 from .console import folder, output_stems, printable, say
-from .curating import add_curating_options, check_outputs, chosen_clips, hand_on, selection_of
+from .curating import add_curating_options, check_outputs, hand_on, selection_of
 from .reward_options import add_reward_options, reward_model
+from .sources import add_source_options, chosen_clips
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--points", type=folder, metavar="FOLDER", help="write each point's error here, as one CSV file for each video")
     add("--mask", type=Path, metavar="IMAGE", help="white marks what to leave out, such as sky")
     add("--cache", type=folder, metavar="FOLDER", help="keep each score here, so that a second run resumes")
+    add_source_options(parser)
     add_curating_options(parser)
     add_reward_options(parser)
     parser.set_defaults(run=run)

@@ -2,11 +2,12 @@
 
 import itertools
 import shutil
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..util.errors import VigorError
+from ..util.errors import ClipError, VigorError
 from ..util.files import AnyPath, atomic_write, commit, file_hash, remove_stale_temp_files, temp_file
 from ..util.progress import Progress, silent, with_progress
 from ..util.words import counted
@@ -27,6 +28,8 @@ class Dataset:
     """How many of them have an empty caption file."""
     others: int
     """How many videos the folder holds besides."""
+    failures: tuple[str, ...]
+    """Why each clip that is not there could not be read."""
 
     def summary(self, folder_name: str) -> str:
         sentences = [f"Exported {counted(len(self.videos), 'video')} to '{folder_name}'."]
@@ -36,33 +39,41 @@ class Dataset:
             )
         if self.others:
             sentences.append(f"The folder also holds {self.others:,} from before, which a trainer would read too.")
-        return " ".join(sentences)
+        if self.failures:
+            sentences.append(f"Left out {counted(len(self.failures), 'video')}:")
+        return "\n".join([" ".join(sentences), *self.failures])
 
 
 def export_dataset(clips: Sequence[Clip], folder: AnyPath, caption: str = "", progress: Progress = silent) -> Dataset:
-    """`caption` is for clips without one of their own. No file is ever replaced, and a second run adds no copies."""
+    """`caption` is for clips without one of their own. No file is ever replaced, and a second run adds no copies.
+
+    A clip that cannot be read is left out and named. It is an error only if none can.
+    """
     folder = Path(folder)
     check_apart(clips, folder)
     captions = [caption_of(clip) or caption.strip() for clip in clips]  # First, so that a bad one stops it at once.
-    folder.mkdir(parents=True, exist_ok=True)
-    remove_stale_temp_files(folder)
-    taken = {path.stem.casefold(): path for path in folder.iterdir() if path.suffix.lower() in VIDEO_SUFFIXES}
-    videos, empty = [], 0
+    target, videos, failures, empty = _Folder(folder), [], [], 0
     for (clip, step), stem, text in zip(with_progress(clips, progress), readable_names(clips), captions, strict=True):
-        videos.append(video := _add_video(clip, folder, stem, taken, step))
+        try:
+            videos.append(video := target.add(clip, stem, step))
+        except ClipError as error:
+            failures.append(str(error))
+            continue
         # The caption in the folder may have been edited since.
         if not (file := video.with_suffix(".txt")).exists() or not file.stat().st_size:
             atomic_write(file, text.encode(errors="replace"))
         empty += not file.stat().st_size
-    return Dataset(tuple(videos), empty, len(taken) - len(set(videos)))
+    if failures and not videos:
+        raise ClipError(failures[0])
+    return Dataset(tuple(videos), empty, target.count - len(videos), tuple(failures))
 
 
 def check_apart(clips: Sequence[Clip], folder: Path) -> None:
     """Copies among the sources would be read as sources by the next run."""
     target = folder.resolve()
     for path in filter(None, (clip.path for clip in clips)):
-        if target in (path.resolve(), path.resolve().parent):
-            raise VigorError(f"'{folder}' is the place of '{path.name}', which is a source. Name another folder.")
+        if path.resolve().is_relative_to(target):
+            raise VigorError(f"'{folder}' holds '{path.name}', which is a source. Name another folder.")
 
 
 def caption_file(clip: Clip) -> Path | None:
@@ -89,23 +100,41 @@ def caption_of(clip: Clip) -> str:
     return text.strip()
 
 
-def _add_video(clip: Clip, folder: Path, stem: str, taken: dict[str, Path], progress: Progress) -> Path:
-    """`taken` holds the folder's videos by stem, since two of one stem would share a caption."""
-    original = _copyable(clip)
-    suffix = original.suffix.lower() if original else ".mp4"
-    with temp_file(folder, suffix) as temporary:
-        if original is None:
-            write_clip(temporary, clip, progress, crf=MASTER_CRF)
-        for name in itertools.chain([stem], (f"{stem} ({number})" for number in itertools.count(2))):
-            if (other := taken.get(name.casefold())) is None:
-                break
-            if file_hash(other) == file_hash(original or temporary):
-                return other
-        if original:
-            shutil.copyfile(original, temporary)
-        taken[name.casefold()] = folder / f"{name}{suffix}"
-        commit(temporary, taken[name.casefold()])
-    return taken[name.casefold()]
+class _Folder:
+    def __init__(self, path: Path) -> None:
+        path.mkdir(parents=True, exist_ok=True)
+        remove_stale_temp_files(path)
+        videos = sorted(file for file in path.iterdir() if file.suffix.lower() in VIDEO_SUFFIXES)
+        self._path, self.count = path, len(videos)
+        self._stems = {video.stem.casefold() for video in videos}  # Two of one stem would share a caption.
+        self._earlier_by_size: dict[int, list[Path]] = defaultdict(list)
+        for video in videos:
+            self._earlier_by_size[video.stat().st_size].append(video)
+
+    def add(self, clip: Clip, stem: str, progress: Progress) -> Path:
+        original = _copyable(clip)
+        suffix = original.suffix.lower() if original else ".mp4"
+        with temp_file(self._path, suffix) as temporary:
+            if original is None:
+                write_clip(temporary, clip, progress, crf=MASTER_CRF)
+            if earlier := self._claim_earlier_copy(original or temporary):
+                return earlier
+            if original:
+                clip.frame_times(progress)  # A damaged file would stop a trainer.
+                shutil.copyfile(original, temporary)
+            names = itertools.chain([stem], (f"{stem} ({number})" for number in itertools.count(2)))
+            name = next(name for name in names if name.casefold() not in self._stems)
+            commit(temporary, video := self._path / f"{name}{suffix}")
+        self._stems.add(name.casefold())
+        self.count += 1
+        return video
+
+    def _claim_earlier_copy(self, file: Path) -> Path | None:
+        """By its content, since a name depends on what else is exported, and users rename files."""
+        candidates = self._earlier_by_size[file.stat().st_size]
+        if found := next((each for each in candidates if file_hash(each) == file_hash(file)), None):
+            candidates.remove(found)
+        return found
 
 
 def _copyable(clip: Clip) -> Path | None:

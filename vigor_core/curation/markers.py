@@ -30,7 +30,7 @@ def markers_otio(clips: Sequence[Clip], scores: Sequence[Score], name: str = "VI
 
 def _item(otio: Any, clip: Clip, score: Score) -> Any:
     with clip.reading():
-        fps, first, path = clip.opened().frame_rate(), clip.first_frame, clip.path
+        fps, first, path = (clip.part_of or clip).opened().frame_rate(), clip.first_frame, clip.path
 
     def frames(start: int, count: int) -> Any:
         return otio.opentime.TimeRange(*(otio.opentime.RationalTime(each, fps) for each in (first + start, count)))

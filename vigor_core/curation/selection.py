@@ -44,10 +44,9 @@ class Selection:
             if self != Selection():
                 raise VigorError(f"The reward '{score.model}' gives no verdicts to select by. Use the default one.")
             return ""
-        has_cuts = any(found.kind in ("cut", "fade") for found in score.breaks)
         conditions = (
-            (self.cuts != "without" or not has_cuts, "has a cut"),
-            (self.cuts != "with" or has_cuts, "has no cut"),
+            (self.cuts != "without" or not score.cuts, "has a cut"),
+            (self.cuts != "with" or score.cuts > 0, "has no cut"),
             (score.verdict in self.verdicts, score.verdict),
             ((score.consistency or 0) >= self.min_consistency, f"consistency not {self.min_consistency:g} or more"),
             (self.stills or not score.still, "a still picture"),

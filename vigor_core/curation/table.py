@@ -34,7 +34,7 @@ def _row(clip: Clip, score: Score) -> Sequence[object]:
         "error_px": rounded(score.error_px),
         "moves": " ".join(score.moves),
         "still": _yes_or_no(score.still) if judged else None,
-        "cuts": sum(found.kind == "cut" for found in score.breaks) if judged else None,
+        "cuts": score.cuts if judged else None,
         "breaks": len(score.breaks) if judged else None,
         "first_break_s": rounded(score.breaks[0].start) if score.breaks else None,
         "frames": score.frames,

@@ -51,7 +51,7 @@ def chosen_ranking(store: CandidateStore, name: str, progress: Progress) -> Rank
     rankings = store.rankings_in_use()
     name = name or (next(iter(rankings)) if len(rankings) == 1 else "")
     if name not in store.rankings():
-        cause = f"There is no score '{name}'." if name else "Name the score to go by, in score or --score."
+        cause = f"There is no score '{name}'." if name else "Name the score to go by."
         raise VigorError(f"{cause} This store has: {', '.join(rankings) or 'none, so score it first'}.")
     ranking = store.rankings()[name]
     if not ranking.has_older_rules or not any(entry.video.exists() for entry in store):

@@ -122,6 +122,11 @@ class Score:
         return asdict(self)
 
     @property
+    def cuts(self) -> int:
+        """A fade between two shots counts as one."""
+        return sum(found.kind in ("cut", "fade") for found in self.breaks)
+
+    @property
     def label(self) -> str:
         """One word for a table: the verdict, where there is one."""
         return self.verdict or self.status

@@ -70,6 +70,9 @@ class ScoreStore:
         self.write(content, fingerprint, found.score.as_dict())
         return found.score
 
+    def file(self, content: str, fingerprint: str) -> Path | None:
+        return self.folder and self.folder / _file(content, fingerprint)
+
     def marks_file(self, content: str, fingerprint: str) -> Path | None:
         """Where the `Marks` behind a score are, if it has any."""
         return self.folder and (self.folder / _file(content, fingerprint)).with_suffix(".marks.npz")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,8 @@ _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf,mxf,yuv4mpegpipe"
 ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 # These have no index and no stated length. People join them by appending one file to another.
 _STREAMS = ("mpegts", "mpeg")
+# These store the time at which each frame is shown. AVI and others have only that of its decoding, or a rough index.
+_INDEXED = ("mov", "matroska")
 _STILL_CODECS = ("mjpeg", "png", "bmp", "webp", "gif", "tiff")
 _MP4_CODECS = ("h264", "hevc", "av1", "vp9", "mpeg4", "aac", "mp3", "opus", "ac3", "eac3", "alac", "flac")
 _LONGEST_STEP = 1.0  # Seconds between two frames of a stream. A longer step is a joint.
@@ -40,6 +42,7 @@ class Header:
     fits_mp4: bool
     """Whether its tracks can be copied into an MP4 as they are."""
     can_seek: bool
+    """Whether it has an index at all. `VideoFile.seeks_exactly` says if that leads to the very frame."""
     tags: Mapping[str, str]
 
 
@@ -72,13 +75,24 @@ class VideoFile(Source):
                 tags={key.lower(): value for key, value in container.metadata.items()},
             )
 
+    @cached_property
+    def seeks_exactly(self) -> bool:
+        """An AVI that was copied into another container keeps its frames' times out of order."""
+        with self._opened() as container:
+            if not container.format.name.startswith(_INDEXED):
+                return False
+            times = [image.pts for image in islice(container.decode(_main_stream(container)), 16)]
+        return all(None not in pair and pair[0] < pair[1] for pair in pairwise(times))  # type: ignore[operator]
+
     def pictures(self) -> Iterator[Picture]:
         with self._opened() as container:
             yield from self._decode(container)
 
     def pictures_from(self, index: int, time: float) -> Iterator[Picture]:
-        if not index or not self.header.can_seek:
+        if not self.seeks_exactly:
             return super().pictures_from(index, time)
+        if not index:
+            return self.pictures()
         rest = replace(self, start=self.start + time + NUDGE, duration=max(self.duration - time, 0.0))
         return (replace(picture, time=picture.time + time) for picture in rest.pictures())
 
@@ -127,7 +141,7 @@ class VideoFile(Source):
         if first:
             container.seek(first, stream=stream)
 
-        longest_step = _LONGEST_STEP if container.format.name in _STREAMS else float("inf")
+        is_stream, is_indexed = container.format.name in _STREAMS, container.format.name.startswith(_INDEXED)
         shown, offset, last = 0, -self.start, None
         for count, image in enumerate(_intact_frames(container, stream)):
             pts = count / fps / tick if image.pts is None else image.pts
@@ -135,8 +149,10 @@ class VideoFile(Source):
                 return
             if pts >= first or not first:
                 time = float(pts * tick) + offset
-                if last is not None and not 0 < time - last <= longest_step:
+                if last is not None and is_stream and not 0 < time - last <= _LONGEST_STEP:
                     offset, time = offset + last + 1 / fps - time, last + 1 / fps
+                elif last is not None and time <= last:  # Where times are sought, half a step lets them catch up.
+                    time = last + (0.5 if is_indexed else 1) / fps
                 yield Picture(image, time, min(shown / expected, 1.0), round(image.rotation / 90) % 4, pixel_aspect)
                 shown, last = shown + 1, time
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,6 +21,8 @@ IMAGE_SUFFIXES = frozenset(".png .apng .jpg .jpeg .webp .gif .bmp .tif .tiff .ex
 _SIDECAR_SUFFIXES = frozenset(".txt .json .jsonl .csv .md .srt .xml .toml .yaml .ini .db .npz .safetensors".split())
 AUDIO_TWIN = "-audio"
 """VideoHelperSuite saves a video with sound twice: silent, and under its name with this ending."""
+OUTPUT_MARK = ".vigor-output"
+"""An empty file in a folder that the command fills inside the tree that it reads."""
 _MOST_NAMED = 3
 
 
@@ -49,57 +52,104 @@ class Listing:
         return [f"Left out {named(paths)}: {reason}." for reason, paths in self.left_out.items()]
 
 
-def list_clips(path: Path) -> Listing:
-    """The videos and the folders of frames in a folder's whole tree. Any other path is one clip itself."""
-    listing = Listing(path)
+def list_clips(path: Path, subfolders: bool = True, may_read: Callable[[Path], bool] = lambda path: True) -> Listing:
+    """The videos and the folders of frames in a folder's whole tree. Any other path is one clip itself.
+
+    `may_read` is asked about each subfolder and each link before it is opened.
+    """
+    listing, visited = Listing(path), set[Path]()
+
+    def walk(folder: Path) -> bool:
+        """Returns whether there is a video in it or below it."""
+        if reason := _why_not_entered(folder, visited, is_root=folder == path):
+            listing.leave_out([folder], reason)
+            return False
+        visited.add(folder.resolve())
+        entries = _entries(folder)
+        refused = {entry for entry in entries if (entry.is_dir() or entry.is_symlink()) and not may_read(entry)}
+        listing.leave_out(sorted(refused), "a link that leads outside the folders that may be read")
+        folders = [entry for entry in entries if entry not in refused and entry.is_dir()]
+        refused.update(folders)
+        has_videos, pictures = _add_videos([entry for entry in entries if entry not in refused], listing)
+        place = len(listing.clips)
+        if subfolders:
+            has_videos |= any([walk(each) for each in folders])  # noqa: C419 - Every one must be walked.
+        else:
+            listing.leave_out(folders, "subfolders are turned off")
+        if reason := _why_not_frames(pictures, has_videos, is_root=folder == path):
+            listing.leave_out(pictures, reason)
+        else:
+            listing.clips.insert(place, folder)
+        return has_videos
+
     if path.is_dir():
-        _walk(path, listing, set())
+        walk(path)
         _drop_thumbnail_folders(listing)
     listing.clips = listing.clips or [path]  # Reading it then says what is wrong.
     return listing
 
 
-def _walk(folder: Path, listing: Listing, visited: set[Path]) -> bool:
-    """Returns whether there is a video in it or below it."""
+def _why_not_entered(folder: Path, visited: set[Path], is_root: bool) -> str:
     if folder.resolve() in visited:
-        listing.leave_out([folder], "a link to a folder that is listed already")
-        return False
-    visited.add(folder.resolve())
+        return "a link to a folder that is listed already"
     try:
-        entries = _entries(folder)
+        is_output = OUTPUT_MARK in os.listdir(folder)
     except OSError:
-        listing.leave_out([folder], "the folder cannot be opened, so check its permissions")
-        return False
-    folders = [entry for entry in entries if entry.is_dir()]
-    videos = [entry for entry in entries if _is_video(entry)]
-    others = set(entries).difference(folders, videos)
-    pictures = [entry for entry in entries if entry in others and entry.suffix.lower() in IMAGE_SUFFIXES]
-    known = IMAGE_SUFFIXES | _SIDECAR_SUFFIXES
-    listing.leave_out(
-        [entry for entry in entries if entry in others and entry.suffix.lower() not in known],
-        "not a type of video that can be read",
-    )
-    with_sound = {video.name for video in videos if video.stem.endswith(AUDIO_TWIN)}
+        return "the folder cannot be opened, so check its permissions"
+    return "VIGOR wrote this folder from the others" if is_output and not is_root else ""
+
+
+def _add_videos(files: list[Path], listing: Listing) -> tuple[bool, list[Path]]:
+    """Returns whether there are any, and the still pictures among the files."""
+    videos, pictures = [], []
+    for file in files:
+        if _is_video(file):
+            videos.append(file)
+        elif file.suffix.lower() in IMAGE_SUFFIXES:
+            pictures.append(file)
+        elif file.suffix.lower() not in _SIDECAR_SUFFIXES:
+            listing.leave_out([file], "not a type of video that can be read")
+    with_sound = {video.name for video in videos if video.stem.endswith(AUDIO_TWIN) and _has_pictures(video)}
     silent = {video for video in videos if f"{video.stem}{AUDIO_TWIN}{video.suffix}" in with_sound}
     listing.leave_out(sorted(silent), f"the same video as its {AUDIO_TWIN} twin, without the sound")
     listing.clips += [video for video in videos if video not in silent]
+    return bool(videos), pictures
 
-    place = len(listing.clips)
-    below = [_walk(each, listing, visited) for each in folders]
-    has_videos = bool(videos) or any(below)
+
+def _has_pictures(video: Path) -> bool:
+    try:
+        return bool(VideoFile(video).header)
+    except (ClipError, OSError):
+        return False
+
+
+def _why_not_frames(pictures: list[Path], has_videos: bool, is_root: bool) -> str:
+    """A folder that the user named is taken at their word, whatever its pictures are called."""
     if has_videos:
-        listing.leave_out(pictures, "pictures beside videos count as thumbnails, so give frames a folder of their own")
-    elif len(pictures) > 1:
-        listing.clips.insert(place, folder)
-    else:
-        listing.leave_out(pictures, "one picture is not a video")
-    return has_videos
+        return "pictures beside or above videos count as thumbnails, so give frames a folder of their own"
+    if len(pictures) < 2:
+        return "one picture is not a video"
+    patterns = Counter(re.sub(r"\d+", "0", picture.stem.casefold()) for picture in pictures)
+    if not is_root and max(patterns.values()) <= len(pictures) / 2:
+        return "not numbered like the frames of one video"
+    return ""
 
 
 def _drop_thumbnail_folders(listing: Listing) -> None:
-    names = {name for clip in listing.clips if not clip.is_dir() for name in (clip.stem, clip.name)}
-    thumbnails = [clip for clip in listing.clips if clip.is_dir() and all(f.stem in names for f in frame_files(clip))]
-    listing.leave_out(thumbnails, "its pictures are named after the videos, so they are thumbnails")
+    """Those in which each picture is named after another video: `a.png`, `a_thumb.png` or `poster-a.jpg`."""
+    names = {clip.stem.removesuffix(AUDIO_TWIN) for clip in listing.clips if not clip.is_dir()}
+
+    def video_named(stem: str) -> str | None:
+        breaks = [match.start() for match in re.finditer(r"[\W_]", stem)]
+        parts = stem, *(stem[:at] for at in breaks), *(stem[at + 1 :] for at in breaks)
+        return max(names.intersection(parts), key=len, default=None)
+
+    def holds_thumbnails(folder: Path) -> bool:
+        videos = [video_named(file.stem) for file in frame_files(folder)]
+        return None not in videos and len(set(videos)) == len(videos)
+
+    thumbnails = {clip for clip in listing.clips if clip.is_dir() and holds_thumbnails(clip)}
+    listing.leave_out(sorted(thumbnails), "its pictures are named after the videos, so they are thumbnails")
     listing.clips = [clip for clip in listing.clips if clip not in thumbnails]
 
 

@@ -1,5 +1,6 @@
 """Turn arrays, tensors and image files of any depth into 8-bit pixels."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,8 @@ import numpy as np
 
 from ..util.errors import ClipError
 
-_OVERSHOOT, _RARE = -0.15, 0.005  # A decoder in 0..1 goes below 0 too, but only a little, and in few pixels.
+_OVERSHOOT, _RARE = -0.15, 0.005
+_SAMPLED, _BLOCKS = 5, 16
 
 
 def _as_array(image: Any) -> np.ndarray:
@@ -18,10 +20,17 @@ def _as_array(image: Any) -> np.ndarray:
     return np.asarray(image)
 
 
-def is_signed(images: Any) -> bool:
-    """Whether these frames run from -1 to 1, as a diffusion model's do, and not from 0."""
-    samples = (_as_array(image[::8, ::8]) for image in images if image.ndim > 1)
-    shares = [np.mean(sample < _OVERSHOOT) for sample in samples]
+def is_signed(frames: Any, read: Callable[[Any], np.ndarray] = _as_array) -> bool:
+    """Whether these frames run from -1 to 1, as a diffusion model's do, and not from 0. A few are looked at.
+
+    Frames from 0 to 1 may overshoot too, but only along edges, which the mean of a large block hides.
+    """
+    shares = []
+    for index in np.unique(np.linspace(0, len(frames) - 1, min(len(frames), _SAMPLED)).astype(int)).tolist():
+        if (image := read(frames[index])).dtype.kind != "f" or image.ndim != 3 or image.shape[2] > 4 or not image.size:
+            return False
+        blocks = cv2.resize(image.astype(np.float32), (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA)
+        shares.append(np.mean(blocks < _OVERSHOOT))
     return bool(shares and np.mean(shares) > _RARE)
 
 
@@ -45,12 +54,12 @@ def as_bytes(image: Any, what: str, signed: bool = False) -> np.ndarray:
 
 
 def read_image(path: Path) -> np.ndarray:
-    """(H, W, 3) uint8 RGB."""
+    """(H, W, 3) RGB, as uint8 or as floats."""
     data = np.fromfile(path, np.uint8)
     image = None if not data.size else _decode_exr(data) if path.suffix.lower() == ".exr" else _decode(data)
     if image is None:
         raise ClipError(f"the frame '{path.name}' is damaged or is not an image. Replace or remove it.")
-    return as_bytes(image / np.float32(65535) if image.dtype == np.uint16 else image, f"the frame '{path.name}'")
+    return image / np.float32(65535) if image.dtype == np.uint16 else image
 
 
 def _decode(data: np.ndarray) -> np.ndarray | None:

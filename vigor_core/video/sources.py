@@ -15,6 +15,7 @@ from PIL import Image, ImageSequence
 from ..util.errors import ClipError
 from ..util.files import file_hash
 from ..util.fingerprints import fingerprint_of
+from .cursors import Cursors
 from .pixels import as_bytes, is_signed, read_image
 from .sound import Sound, Waveform
 
@@ -60,7 +61,11 @@ class Source(ABC):
 
     def pictures_from(self, index: int, time: float) -> Iterator[Picture]:
         """From the picture with this number and time on."""
-        return islice(self.pictures(), index, None)
+        return self._cursors.read_from(index)
+
+    @cached_property
+    def _cursors(self) -> Cursors[Picture]:
+        return Cursors(self.pictures)
 
     def sound(self, start: float) -> Sound:
         """From this time on the pictures' clock."""
@@ -69,7 +74,7 @@ class Source(ABC):
 
 def check_length(frames: float) -> None:
     if frames > MAX_FRAMES:
-        raise ClipError(f"it has more than {MAX_FRAMES:,} frames. Trim it or split it into shots.")
+        raise ClipError(f"it has more than {MAX_FRAMES:,} frames. Cut it into shorter files.")
 
 
 def check_size(width: int, height: int) -> None:
@@ -97,14 +102,24 @@ class Excerpt(Source):
         return fingerprint_of(self.whole.cached_fingerprint, self.frames.start, self.frames.stop)
 
     def frame_rate(self) -> float:
-        return self.whole.frame_rate()
+        return self._frame_rate
+
+    @cached_property
+    def _frame_rate(self) -> float:
+        """Its own, where the whole's varies."""
+        times, whole = [picture.time for picture in self.pictures()], self.whole.frame_rate()
+        own = (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else whole
+        return whole if abs(own / whole - 1) < 0.02 else own
 
     def sound(self, start: float) -> Sound:
         return self.whole.sound(start)
 
     def pictures(self) -> Iterator[Picture]:
-        pictures = islice(self.whole.pictures_from(self.frames.start, self.time), len(self.frames))
-        return (replace(picture, done=index / len(self.frames)) for index, picture in enumerate(pictures))
+        pictures, count = self.whole.pictures_from(self.frames.start, self.time), 0
+        for count, picture in enumerate(islice(pictures, len(self.frames)), 1):
+            yield replace(picture, done=(count - 1) / len(self.frames))
+        if count < len(self.frames):
+            raise ClipError("its file ends before this part does. Split the file again.")
 
 
 @dataclass(frozen=True)
@@ -152,9 +167,9 @@ class ImageFiles(Source):
 
     def pictures_from(self, index: int, time: float) -> Iterator[Picture]:
         check_length(len(self.paths))
-        shape = None
+        shape, signed = None, is_signed(self.paths, read_image)
         for number, path in enumerate(self.paths[index:], index):
-            rgb = read_image(path)
+            rgb = as_bytes(read_image(path), f"the frame '{path.name}'", signed)
             shape = shape or rgb.shape
             if rgb.shape != shape:
                 raise ClipError(
