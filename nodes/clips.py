@@ -22,11 +22,11 @@ from .host import api
 from .host.api import io
 from .host.folders import check_configured, configured_paths, source_places, sources_at
 from .host.progress import progress_bar, time_left
-from .host.video_types import video_of
+from .host.video_types import video_from_clip
 from .host.videos import as_clip, as_clips, as_images, as_video, trimmed
 from .inputs import same_clip_type
 from .panels import viewer_row
-from .viewer.reviews import of_score
+from .viewer.reviews import review_from_score
 
 CATEGORY = "VIGOR/videos"
 
@@ -112,7 +112,7 @@ class LoadClips(io.ComfyNode):
     def execute(cls, place: str, folder: str, subfolders: bool = True) -> Any:
         listings, _ = _list(place, folder, subfolders)
         clips = [Clip(path, listing.name_of(path)) for listing in listings for path in listing.clips]
-        videos = list(map_in_threads(lambda clip, _: video_of(clip), clips, cores(), progress_bar()))
+        videos = list(map_in_threads(lambda clip, _: video_from_clip(clip), clips, cores(), progress_bar()))
         lines = [f"Found {counted(len(clips), 'video')}.", *(note for each in listings for note in each.notes())]
         return io.NodeOutput(videos, [clip.name for clip in clips], ui={"vigor_text": lines})
 
@@ -255,8 +255,10 @@ class TrimToSound(io.ComfyNode):
         keep = longest_stable_stretch(score, len(times))
         if not keep:
             raise VigorError(f"No part of this video is stable. {score.reason} Use another take.")
-        words = f"Kept frames {keep.start} to {keep[-1]}: {len(keep)} of {len(times)}."
-        row = {**viewer_row(of_score(source, score, progress=progress_bar())), "kept": [keep.start, keep.stop]}
+        words = (
+            f"Kept frames {keep.start} to {keep[-1]}: {len(keep)} of {len(times)}. The verdict is the whole video's."
+        )
+        row = {**viewer_row(review_from_score(source, score, progress=progress_bar())), "kept": [keep.start, keep.stop]}
         kept = clip if len(keep) == len(times) else trimmed(clip, keep, times)
         return io.NodeOutput(kept, keep.start, len(keep), ui={"vigor_scores": [{**row, "note": words}]})
 
@@ -303,4 +305,4 @@ def _as_given(value: Any, shot: Clip, whole: Clip) -> Any:
     if shot is whole or not isinstance(shot.source, Excerpt):
         return value
     frames = shot.source.frames
-    return value[frames.start : frames.stop] if isinstance(value, torch.Tensor) else video_of(shot)
+    return value[frames.start : frames.stop] if isinstance(value, torch.Tensor) else video_from_clip(shot)

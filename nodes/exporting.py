@@ -1,6 +1,7 @@
 """VIGOR/curating: hand videos and scores on to trainers, spreadsheets and editors."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ..vigor_core.curation.dataset import caption_file, export_dataset
@@ -18,11 +19,14 @@ from .host import api
 from .host.api import io, ui
 from .host.folders import check_configured, numbered_output, output_name, view_of
 from .host.progress import time_left
-from .host.video_types import video_of
+from .host.video_types import video_from_clip
 from .host.videos import as_clips
-from .inputs import check_one_each, clip_input, fps_input, mask_input, only, prefix_input, reward_input
+from .inputs import check_one_each, clip_input, fps_input, mask_input, prefix_input, reward_input, single_value
 from .selecting import CATEGORY
 from .viewer.scoring import review_all
+
+_made: list[Path] = []
+_gone: list[Path] = []
 
 
 class ExportClips(io.ComfyNode):
@@ -60,6 +64,13 @@ class ExportClips(io.ComfyNode):
         )
 
     @classmethod
+    def fingerprint_inputs(cls, **inputs: Any) -> int:
+        """Run again if a folder that was made has been deleted or moved, and otherwise make no second copy."""
+        _gone.extend(folder for folder in _made if not folder.exists())
+        _made[:] = filter(Path.exists, _made)
+        return len(_gone)
+
+    @classmethod
     def execute(
         cls, clips: list[Any], filename_prefix: list[str], caption: list[str], captions: list[str] | None = None
     ) -> Any:
@@ -68,8 +79,9 @@ class ExportClips(io.ComfyNode):
             check_one_each(clips, captions, "captions")
             sources = [replace(source, caption=text) for source, text in zip(sources, captions, strict=True)]
         check_configured(filter(None, map(caption_file, sources)))
-        folder = numbered_output(only(filename_prefix, "filename_prefix"), "")
-        dataset = export_dataset(sources, folder, only(caption, "caption"), time_left())
+        folder = numbered_output(single_value(filename_prefix, "filename_prefix"), "")
+        dataset = export_dataset(sources, folder, single_value(caption, "caption"), time_left())
+        _made.append(folder)
         return io.NodeOutput(str(folder), ui={"vigor_text": [dataset.summary(output_name(folder))]})
 
 
@@ -104,10 +116,10 @@ class SaveScores(io.ComfyNode):
 
     @classmethod
     def execute(cls, clips: list[Any], scores: list[Score], filename_prefix: list[str], markers: list[bool]) -> Any:
-        check_one_each(clips, scores, "scores")
-        sources, table = as_clips(clips), numbered_output(only(filename_prefix, "filename_prefix"), ".csv")
+        check_one_each(clips, scores, "scores", "Connect the same videos that go into the node that scores them.")
+        sources, table = as_clips(clips), numbered_output(single_value(filename_prefix, "filename_prefix"), ".csv")
         files = {table: scores_csv(sources, scores)}
-        if only(markers, "markers"):
+        if single_value(markers, "markers"):
             files[table.with_suffix(".otio")] = markers_otio(sources, scores, table.stem)
         for path, data in files.items():
             atomic_write(path, data)
@@ -137,7 +149,7 @@ class SaveOverlay(io.ComfyNode):
 
     @classmethod
     def execute(cls, clip: list[Any], mask: list[Any] | None = None, **lists: list[Any]) -> Any:
-        inputs = {name: only(values, name) for name, values in lists.items()}
+        inputs = {name: single_value(values, name) for name, values in lists.items()}
         reviews = review_all(as_clips(clip, mask, inputs["fps"]), as_reward_model(inputs.get("reward_model")))
         readable, saved = [review for review in reviews if review.id], []
         names = readable_names([review.clip for review in readable])
@@ -147,4 +159,6 @@ class SaveOverlay(io.ComfyNode):
         lines = [f"Saved {counted(len(saved), 'video')} in {output_name(saved[0].parent)}."]
         lines += [review.score.message for review in reviews if not review.id]
         preview = ui.PreviewVideo([view_of("output", saved[0])]).as_dict()
-        return io.NodeOutput([video_of(Clip(path, path.name)) for path in saved], ui={**preview, "vigor_text": lines})
+        return io.NodeOutput(
+            [video_from_clip(Clip(path, path.name)) for path in saved], ui={**preview, "vigor_text": lines}
+        )

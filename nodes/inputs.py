@@ -99,16 +99,16 @@ def prefix_input(default: str, tooltip: str) -> Any:
     return io.String.Input("filename_prefix", default=default, tooltip=tooltip)
 
 
-def only(values: list[Any] | None, name: str) -> Any:
+def single_value(values: list[Any] | None, name: str) -> Any:
     """The one value of an input to a node that takes its inputs as lists."""
     if values and len(values) > 1:
         raise VigorError(f"{name} got a list of {len(values)}. Connect one.")
     return values[0] if values else None
 
 
-def check_one_each(clips: list[Any], values: list[Any], name: str) -> None:
+def check_one_each(clips: list[Any], values: list[Any], name: str, remedy: str = "Connect one for each video.") -> None:
     if len(values) != len(clips):
-        raise VigorError(f"There are {len(clips)} videos and {len(values)} {name}. Connect one for each video.")
+        raise VigorError(f"There are {len(clips)} videos and {len(values)} {name}. {remedy}")
 
 
 def fixed_seed_input() -> Any:

@@ -10,7 +10,7 @@ from .host import api
 from .host.api import io
 from .host.progress import progress_bar
 from .panels import viewer_row
-from .viewer.reviews import of_score
+from .viewer.reviews import review_from_score
 
 _MOST_SHOWN = 200
 
@@ -21,7 +21,7 @@ def _panel(pairs: Pairs) -> dict[str, Any]:
     def side(entry: Entry, name: str, reward: float) -> dict[str, Any]:
         if not entry.video.exists() or (score := entry.score_in(ranking)) is None:
             return {"name": name, "reward": reward, "label": "no video", "words": "The store has only its latent."}
-        return viewer_row(of_score(Clip(entry.video, name), score, entry.marks_file(ranking)), entry.seed)
+        return viewer_row(review_from_score(Clip(entry.video, name), score, entry.marks_file(ranking)), entry.seed)
 
     def row(pair: Pair, held_out: bool) -> dict[str, Any]:
         clips = list(map(side, pairs.entries(pair), ("winner", "loser"), (pair.winner_reward, pair.loser_reward)))

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from ..vigor_core.reward.passing import shortfall
+from ..vigor_core.reward.passing import failure_reason
 from ..vigor_core.reward.score import Score
 from ..vigor_core.search.beam import Beam, Candidate
 from .host.cache import keep_picture
@@ -13,7 +13,7 @@ from .viewer.reviews import Review
 def headline(score: Score, good_enough: float | None = None) -> dict[str, Any]:
     """What a row of the viewer shows of a score. With `good_enough`, also why it fails, if it does."""
     figures = {key: getattr(score, key) for key in ("reward", "status", "consistency", "moves", "still")}
-    judged = {} if good_enough is None else {"shortfall": shortfall(score, good_enough)}
+    judged = {} if good_enough is None else {"failure": failure_reason(score, good_enough)}
     return {**figures, **judged, "label": score.label, "words": score.message or score.reason}
 
 

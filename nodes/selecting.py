@@ -10,9 +10,9 @@ from .candidates import StoreWire, store_input
 from .host import api
 from .host.api import ExecutionBlocker, io
 from .host.progress import progress_bar
-from .host.video_types import video_of
+from .host.video_types import video_from_clip
 from .host.videos import as_clips
-from .inputs import mask_input, only, reward_input, same_clip_type
+from .inputs import mask_input, reward_input, same_clip_type, single_value
 from .panels import viewer_row
 from .viewer.scoring import review_all
 
@@ -106,21 +106,23 @@ class FilterClips(io.ComfyNode):
 
     @classmethod
     def execute(cls, clips: list[Any], mask: list[Any] | None = None, **lists: list[Any]) -> Any:
-        inputs = {name: only(values, name) for name, values in lists.items()}
+        inputs = {name: single_value(values, name) for name, values in lists.items()}
         selection = Selection(
             verdicts=tuple(verdict for verdict in VERDICTS if inputs[verdict]),
             moves=() if inputs["move"] == _ANY else (inputs["move"],),
             **{name: inputs[name] for name in ("min_consistency", "cuts", "min_frames", "stills")},
         )
-        reviews = review_all(as_clips(clips, mask), as_reward_model(inputs.get("reward_model")), selection.objection)
-        objections = [selection.objection(review.score) for review in reviews]
-        kept = [clip for clip, objection in zip(clips, objections, strict=True) if not objection]
+        reviews = review_all(
+            as_clips(clips, mask), as_reward_model(inputs.get("reward_model")), selection.rejection_reason
+        )
+        rejections = [selection.rejection_reason(review.score) for review in reviews]
+        kept = [clip for clip, rejection in zip(clips, rejections, strict=True) if not rejection]
         others = [
-            clip for clip, objection in zip(clips, objections, strict=True) if objection not in ("", "unreadable")
+            clip for clip, rejection in zip(clips, rejections, strict=True) if rejection not in ("", "unreadable")
         ]
-        rows = [{**viewer_row(review), "objection": each} for review, each in zip(reviews, objections, strict=True)]
-        rows.sort(key=lambda row: bool(row["objection"]))
-        ui = {"vigor_scores": rows, "vigor_text": [selection_summary(objections)]}
+        rows = [{**viewer_row(review), "rejection": each} for review, each in zip(reviews, rejections, strict=True)]
+        rows.sort(key=lambda row: bool(row["rejection"]))
+        ui = {"vigor_scores": rows, "vigor_text": [selection_summary(rejections)]}
         return io.NodeOutput(_or_nothing(kept), _or_nothing(others), [review.score for review in reviews], ui=ui)
 
 
@@ -155,5 +157,5 @@ class StoreWinners(io.ComfyNode):
     @classmethod
     def execute(cls, store: StoreWire, score: str) -> Any:
         winners = winners_of(store.store, score.strip() or store.score, progress_bar())
-        videos, prompts = list(map(video_of, winners.clips)), [clip.caption for clip in winners.clips]
+        videos, prompts = list(map(video_from_clip, winners.clips)), [clip.caption for clip in winners.clips]
         return io.NodeOutput(_or_nothing(videos), _or_nothing(prompts), ui={"vigor_text": [winners.summary()]})

@@ -25,7 +25,7 @@ from .host.progress import progress_bar
 from .host.videos import as_clip, as_images
 from .inputs import clip_input, mask_input, prefix_input, reward_input, score_outputs, score_values
 from .panels import viewer_row
-from .viewer.reviews import of_inspection
+from .viewer.reviews import review_from_inspection
 
 CATEGORY = "VIGOR/stages"
 MOST_WINDOWS = 20
@@ -216,7 +216,7 @@ class ReprojectionError(io.ComfyNode):
     def execute(cls, tracks: Stages) -> Any:
         reprojections = list(tracks.reprojections())
         overlays = [error_overlay(window) for window, _ in with_progress(reprojections, progress_bar())]
-        review = of_inspection(tracks.clip, tracks.model.conclude(reprojections), progress_bar())
+        review = review_from_inspection(tracks.clip, tracks.model.conclude(reprojections), progress_bar())
         overlay = as_images(np.concatenate(overlays))
         return io.NodeOutput(*score_values(review.score), overlay, ui={"vigor_scores": [viewer_row(review)]})
 

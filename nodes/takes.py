@@ -16,12 +16,12 @@ from ..vigor_core.video.clip import Clip
 from .host.api import io
 from .host.folders import folder_of
 from .host.progress import progress_bar, tell_every_page
-from .host.video_types import video_of
+from .host.video_types import video_from_clip
 from .host.videos import as_clip, as_video, save_mp4
 from .inputs import clip_input, fps_input, good_enough_input, mask_input, reward_input, verdict_outputs
 from .panels import seed_text, viewer_row
 from .scoring import CATEGORY
-from .viewer.reviews import of_score
+from .viewer.reviews import review_from_score
 
 _OF_THIS_TAKE = ("clip", "seed", "mask", "audio")
 """The inputs that are not computed once the shot has a take that is good enough."""
@@ -37,7 +37,7 @@ def _panel(shot: str, board: Leaderboard) -> dict[str, Any]:
         if board.ranking is None or (score := board.scores.get(take.id)) is None:
             return {**known, "label": "not scored", "words": "It is scored on the next run."}
         marks_file = None if score.status == "unreadable" else take.marks_file(board.ranking)
-        review = of_score(Clip(take.video, take.video.name), score, marks_file)
+        review = review_from_score(Clip(take.video, take.video.name), score, marks_file)
         return {**viewer_row(review, good_enough=board.goal.good_enough), **known}
 
     warning = doubt(list(board.scores.values()))
@@ -183,7 +183,7 @@ class KeepBest(io.ComfyNode):
         score = score or board.scores[best.id]
         note = "The shot has a take that is good enough, so this run made none." if skipped else ""
         return io.NodeOutput(
-            video_of(Clip(best.video, best.video.name)),
+            video_from_clip(Clip(best.video, best.video.name)),
             -1 if best.seed is None else best.seed,
             board.scores[best.id].reward,
             score.label,

@@ -44,7 +44,7 @@ const PANELS = {
   VigorTrainSplats: textPanel,
   VigorDoctor: textPanel,
 };
-const [WIDTH, TEXT_HEIGHT, LEAST_HEIGHT, HEIGHT] = [540, 60, 330, 540];
+const [WIDTH, TEXT_HEIGHT, LEAST_HEIGHT, HEIGHT] = [540, 90, 330, 540];
 const NOT_RUN = { output: {} };
 const LOOK_EVERY = 200; // Milliseconds. No hook tells an extension that another tab is active, or that it was renamed.
 

@@ -23,7 +23,7 @@ def as_rate(fps: float) -> Fraction:
     return Fraction(fps).limit_denominator(1001)
 
 
-def video_of(clip: Clip) -> Any:
+def video_from_clip(clip: Clip) -> Any:
     """A VIDEO whose frames are read only when it is used. If it cannot be read, that is when it says so."""
     try:
         source = clip.opened()

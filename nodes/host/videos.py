@@ -21,7 +21,7 @@ from ...vigor_core.video.sound import Waveform
 from ...vigor_core.video.sources import DEFAULT_FPS, ImageArray
 from .api import Input, InputImpl, Types
 from .progress import progress_bar
-from .video_types import ClipVideo, FileVideo, as_rate, video_of
+from .video_types import ClipVideo, FileVideo, as_rate, video_from_clip
 
 
 def as_images(pixels: np.ndarray) -> torch.Tensor:
@@ -82,8 +82,8 @@ def trimmed(value: Any, keep: range, times: list[float]) -> Any:
         clip = as_clip(value)
         if isinstance(file := clip.opened(), VideoFile) and file.header.regular and file.seeks_exactly:
             part = replace(file, start=file.start + start + NUDGE, duration=end - start)
-            return video_of(replace(clip, source=part))
-        return video_of(clip.excerpt(keep, start, clip.name))
+            return video_from_clip(replace(clip, source=part))
+        return video_from_clip(clip.excerpt(keep, start, clip.name))
     # ComfyUI's own trim would compress these frames into a file first.
     parts = value.get_components()
     audio = parts.audio
@@ -107,7 +107,7 @@ def save_mp4(video: Any, path: Path, hidden: Any = None) -> str:
     options: dict[str, Any] = {"format": Types.VideoContainer.MP4, "codec": Types.VideoCodec.H264, "metadata": metadata}
     if isinstance(video, InputImpl.VideoFromFile | ClipVideo):
         (clip := as_clip(video)).frame_times(progress_bar())  # What is left of a cut-off file would make a whole one.
-        (video := video_of(clip)).save_to(str(path), **options)
+        (video := video_from_clip(clip)).save_to(str(path), **options)
         if isinstance(video, ClipVideo):
             return clip.fingerprint
         return short_hash(content_hash(video.get_stream_source()), video.get_active_trim_window())

@@ -49,14 +49,14 @@ class Review:
         return path
 
 
-def of_inspection(clip: Clip, found: Inspection, progress: Progress) -> Review:
+def review_from_inspection(clip: Clip, found: Inspection, progress: Progress) -> Review:
     marks_file = None
     if found.marks:
         atomic_write(marks_file := _file(uuid.uuid4().hex, "marks.npz"), found.marks.encode())
-    return of_score(clip, found.score, marks_file, progress)
+    return review_from_score(clip, found.score, marks_file, progress)
 
 
-def of_score(clip: Clip, score: Score, marks_file: Path | None = None, progress: Progress = silent) -> Review:
+def review_from_score(clip: Clip, score: Score, marks_file: Path | None = None, progress: Progress = silent) -> Review:
     """Frames in memory are encoded now, since they will be gone when the viewer asks."""
     if score.status == "unreadable":
         return Review(clip, score)

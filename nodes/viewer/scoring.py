@@ -11,7 +11,7 @@ from ...vigor_core.util.threads import map_in_threads
 from ...vigor_core.video.clip import Clip
 from ..host.cache import cache_folder, mark_used
 from ..host.progress import time_left
-from .reviews import Review, of_inspection, of_score
+from .reviews import Review, review_from_inspection, review_from_score
 
 
 def review_all(
@@ -33,7 +33,7 @@ def _review(clip: Clip, model: RewardModel, progress: Progress) -> Review:
     """A file's score is kept, so that a run after a Cancel, a restart or a new threshold does not measure it again."""
     if clip.path is None:
         found = model.inspect_or_report(clip, sub_progress(progress, 0, 0.7))
-        return of_inspection(clip, found, sub_progress(progress, 0.7, 1))
+        return review_from_inspection(clip, found, sub_progress(progress, 0.7, 1))
     store, key = ScoreStore(cache_folder() / "scores"), (clip.fingerprint, model.fingerprint)
     marks_file = store.marks_file(*key)
     if model.follows_points and marks_file and not marks_file.exists():  # It is new, or the cache has dropped these.
@@ -41,4 +41,4 @@ def _review(clip: Clip, model: RewardModel, progress: Progress) -> Review:
     else:
         score = store.score(clip, model, progress)
     mark_used(store.file(*key))
-    return of_score(clip, score, marks_file)
+    return review_from_score(clip, score, marks_file)

@@ -65,21 +65,22 @@ def test_a_second_export_adds_no_copies_and_replaces_nothing(sources, tmp_path):
     assert first.items() <= contents(folder).items()
 
 
-def test_a_damaged_file_is_named_and_left_out_of_a_dataset(sources, tmp_path, render):
+def test_a_damaged_file_or_caption_is_named_and_left_out_of_a_dataset(sources, tmp_path, render):
     cut_off(sources / "cut.mkv", render())
     (sources / "junk.mp4").write_text("no video")
-    dataset = export_dataset(clips_at(sources), tmp_path / "set")
-    assert (len(dataset.videos), len(contents(tmp_path / "set"))) == (3, 6)
-    assert all(name in dataset.summary("set") for name in ("Left out 2 videos", "cut.mkv", "junk.mp4"))
-
-
-def test_a_bad_caption_or_a_folder_of_sources_is_refused_before_anything_is_written(sources, tmp_path):
     (sources / "day 2" / "take.txt").write_text("A hall", encoding="utf-16")
-    before = contents(tmp_path)
-    for folder, remedy in ((tmp_path / "set", "Save it as UTF-8"), (sources / "day 1", "Name another folder")):
-        with pytest.raises(VigorError, match=remedy):
-            export_dataset(clips_at(sources), folder)
-    assert contents(tmp_path) == before
+    dataset = export_dataset(clips_at(sources), tmp_path / "set")
+    assert (len(dataset.videos), len(contents(tmp_path / "set"))) == (2, 4)
+    assert all(
+        name in dataset.summary("set") for name in ("Left out 3 videos", "cut.mkv", "junk.mp4", "Save it as UTF-8")
+    )
+
+
+def test_a_folder_of_sources_is_refused_before_anything_is_written(sources):
+    before = contents(sources)
+    with pytest.raises(VigorError, match="Name another folder"):
+        export_dataset(clips_at(sources), sources / "day 1")
+    assert contents(sources) == before
 
 
 @pytest.fixture(scope="module")

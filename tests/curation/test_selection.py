@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from vigor_core import Score, Selection, VigorError, passes
 from vigor_core.curation.selection import selection_summary
-from vigor_core.reward.passing import shortfall
+from vigor_core.reward.passing import failure_reason
 from vigor_core.reward.score import Break
 
 GOOD = Score(0.6, "ok", "classic", verdict="consistent", consistency=0.9, moves=("pan_left", "dolly_in"), frames=81)
@@ -15,11 +15,11 @@ UNKNOWN = replace(GOOD, verdict="unknown", consistency=None)
 
 
 @pytest.mark.parametrize(
-    ("conditions", "kept", "left_out", "objection"),
+    ("conditions", "kept", "left_out", "rejection"),
     [
         ({"verdicts": ["consistent"]}, GOOD, CUT, "flawed"),
-        ({"min_consistency": 0.9}, GOOD, replace(GOOD, consistency=0.89), "consistency not 0.9 or more"),
-        ({"min_consistency": 0.1}, GOOD, UNKNOWN, "consistency not 0.1 or more"),
+        ({"min_consistency": 0.9}, GOOD, replace(GOOD, consistency=0.89), "consistency below 0.9"),
+        ({"min_consistency": 0.1}, GOOD, UNKNOWN, "consistency unknown"),
         ({"moves": ["dolly_in", "roll"]}, GOOD, replace(GOOD, moves=("locked",)), "no dolly_in or roll"),
         ({"cuts": "without"}, GOOD, CUT, "has a cut"),
         ({"cuts": "with"}, CUT, GOOD, "has no cut"),
@@ -28,8 +28,8 @@ UNKNOWN = replace(GOOD, verdict="unknown", consistency=None)
         ({}, UNKNOWN, Score.unreadable("classic", OSError()), "unreadable"),
     ],
 )
-def test_each_condition_says_why_it_leaves_a_clip_out(conditions, kept, left_out, objection):
-    assert list(map(Selection(**conditions).objection, (kept, left_out))) == ["", objection]
+def test_each_condition_says_why_it_leaves_a_clip_out(conditions, kept, left_out, rejection):
+    assert list(map(Selection(**conditions).rejection, (kept, left_out))) == ["", rejection]
 
 
 def test_the_summary_counts_each_reason():
@@ -50,7 +50,7 @@ def test_a_condition_that_cannot_be_met_is_refused(conditions):
 def test_a_reward_without_verdicts_cannot_select_but_can_pass():
     own = Score(0.9, "ok", "mine")
     with pytest.raises(VigorError, match="gives no verdicts"):
-        Selection(min_consistency=0.5).objection(own)
+        Selection(min_consistency=0.5).rejection_reason(own)
     assert (passes(own, 0.9), passes(own, 0.95)) == (True, False)
 
 
@@ -65,7 +65,7 @@ def test_a_reward_without_verdicts_cannot_select_but_can_pass():
     ],
 )
 def test_some_takes_fail_whatever_is_good_enough(score, cause):
-    assert cause in shortfall(score, 0)
+    assert cause in failure_reason(score, 0)
 
 
 @given(st.floats(0, 1), st.floats(0, 1))

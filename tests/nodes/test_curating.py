@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from io import BytesIO
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
@@ -56,6 +57,17 @@ def test_a_folder_is_split_filtered_and_handed_on(server, footage):
     with Path(table).open(encoding="utf-8-sig") as file:
         assert [row["verdict"] for row in csv.DictReader(file)] == ["unreadable", "broken", *["consistent"] * 2]
     assert (left_out["shape"][0], Path(table).with_suffix(".otio").exists()) == (28, True)
+
+
+def test_an_export_is_made_again_only_once_its_folder_is_gone(server):
+    graph = server.graph()
+    graph.add("VigorExportClips", clips=scene(graph), filename_prefix="again/set")
+    for _ in range(2):
+        server.run(graph)
+    (folder,) = (server.output / "again").iterdir()
+    shutil.rmtree(folder)
+    server.run(graph)
+    assert len(list(folder.glob("*.mp4"))) == 1
 
 
 def test_nothing_is_exported_when_nothing_is_kept(server, footage):

@@ -92,6 +92,18 @@ def test_a_muted_node_does_not_show_an_earlier_run(page, server):
     expect(page.get_by_text("Kept frames")).to_have_count(0)
 
 
+def test_a_node_that_a_run_never_reaches_says_that_its_result_is_old(page, server):
+    graph = server.graph()
+    graph.add(
+        "VigorExportClips", clips=graph.out("VigorFilterClips", clips=graph.out("VigorSplitAtCuts", clips=scene(graph)))
+    )
+    open_in_a_new_tab(page, graph, "blocked", "VigorExportClips")
+    run(page, server)
+    run(page, server, lambda prompt: prompt["3"]["inputs"].update(min_frames=99))
+    expect(page.locator(".vigor", has_text="Exported 1 video")).to_contain_text("From an earlier run.")
+    expect(page.get_by_text("From an earlier run.")).to_have_count(1)
+
+
 def ranking_of(server, folder, count):
     """Tiny videos, each of its own brightness or length, that take a second each while they are held."""
     (server.input / folder).mkdir()

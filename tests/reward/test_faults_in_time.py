@@ -6,6 +6,7 @@ import spoiling
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.files import encode
 from vigor_core import Clip, PointwiseReward, Score, write_overlay_video
 from vigor_core.drawing.fault_video import FaultOverlay
 from vigor_core.reward.curve import BREAK_LEVEL, fault_curve
@@ -65,3 +66,11 @@ def test_the_overlay_video_has_every_frame_and_a_legend_below(render, tmp_path):
     assert height > width * 294 / 518 + 40
     (tmp_path / "marks").write_bytes(found.marks.encode()[:-40])
     assert Marks.read(tmp_path / "marks") is None
+
+
+def test_the_overlay_video_keeps_a_frame_rate_that_varies(render, tmp_path):
+    encode(tmp_path / "phone.mp4", render()[:16], times=np.cumsum([5] * 8 + [20] * 8))
+    found = PointwiseReward().inspect(clip := Clip.open(tmp_path / "phone.mp4"))
+    write_overlay_video(tmp_path / "a.mp4", clip, found.score, found.marks)
+    expected = np.subtract(clip.frame_times(), clip.frame_times()[0])
+    assert Clip.open(tmp_path / "a.mp4").frame_times() == pytest.approx(expected, abs=1e-3)

@@ -193,7 +193,8 @@ def test_floats_from_minus_one_are_rescaled_and_a_decoders_overshoot_is_not(clea
     overshot = frames / 255
     overshot[:, 0] = -0.05
     assert np.array_equal(read(overshot)[:, 1:], frames[:, 1:])
-    line_art = cv2.resize((np.indices((49, 87)) % 4 > 0).all(axis=0) * 1.0, (518, 294), interpolation=cv2.INTER_CUBIC)
-    assert (line_art.min() < -0.15, read([np.dstack([art] * 3) for art in (line_art, 1 - line_art)]).min()) == (True, 0)
+    line_art = cv2.resize((np.indices((49, 87)) % 4 == 0).any(axis=0) * 1.0, (518, 294), interpolation=cv2.INTER_CUBIC)
+    assert np.mean(line_art < -0.15) > 0.005
+    assert np.abs(read([np.dstack([line_art] * 3)] * 2)[0, ..., 0] - 255 * line_art.clip(0, 1)).max() < 1
     with pytest.raises(VigorError, match="Pass floats in"):
         read(frames.astype(np.float32))

@@ -18,7 +18,7 @@ def listed(folder, *names):
         if path.suffix in (".png", ".webp"):
             Image.new("RGB", (8, 8)).save(path)
         elif path.name.startswith("wan"):
-            write_video(path, np.zeros((2, 32, 32, 3), np.uint8))
+            write_video(path, np.full((2, 32, 32, 3), 20 * (path.stem == "wan_00002"), np.uint8))
         else:
             path.write_bytes(b"only listed")
     listing = list_clips(folder)
@@ -28,7 +28,8 @@ def listed(folder, *names):
 def test_videos_come_in_natural_order_without_their_thumbnails_and_captions(tmp_path):
     clips, notes = listed(tmp_path, "take 10.mp4", "Take 2.MP4", "take 10.webp", "take 10.txt", ".hidden.mp4")
     assert clips == ["Take 2.MP4", "take 10.mp4"]
-    assert notes.startswith("Left out 'take 10.webp': pictures beside or above videos")
+    assert notes.startswith("Left out '.hidden.mp4': hidden")
+    assert notes.partition(". ")[2].startswith("Left out 'take 10.webp': pictures beside or above videos")
     assert "txt" not in notes
 
 
@@ -56,12 +57,20 @@ def test_thumbnails_are_never_a_clip(tmp_path):
     )
     clips, notes = listed(tmp_path, *names)
     assert clips == ["a", "x/a.mp4", "x/b.mp4"]
-    assert all(name in notes for name in ("cover.png", "thumbs", "posters"))
+    assert all(name in notes for name in ("'cover.png'", "'posters/a_thumb.png'", "'refs/cat.png'"))
 
 
 def test_a_folder_of_numbered_thumbnails_is_no_clip(tmp_path):
-    clips, notes = listed(tmp_path, "take1.mp4", "take2.mp4", "thumbs/take1_thumb.png", "thumbs/take2_thumb.png")
-    assert (clips, "so they are thumbnails" in notes) == (["take1.mp4", "take2.mp4"], True)
+    clips, notes = listed(
+        tmp_path,
+        "take1.mp4",
+        "take2.mp4",
+        "small/take1_thumb.png",
+        "small/take2_thumb.png",
+        "Thumbs/t1.png",
+        "Thumbs/t2.png",
+    )
+    assert (clips, notes.count("they are thumbnails")) == (["take1.mp4", "take2.mp4"], 2)
 
 
 def test_a_subfolder_that_is_turned_off_or_may_not_be_read_is_named_and_never_opened(tmp_path):
@@ -72,9 +81,15 @@ def test_a_subfolder_that_is_turned_off_or_may_not_be_read_is_named_and_never_op
 
 def test_an_audio_twin_is_the_one_clip(tmp_path):
     clips, notes = listed(
-        tmp_path, "wan_00001.mp4", "wan_00001-audio.mp4", "wan_00002.mp4", "talk.mp4", "talk-audio.mp4"
+        tmp_path,
+        "wan_00001.mp4",
+        "wan_00001-audio.mp4",
+        "wan_00002.mp4",
+        "wan_00002-audio.mp4",
+        "talk.mp4",
+        "talk-audio.mp4",
     )
-    assert clips == ["talk.mp4", "talk-audio.mp4", "wan_00001-audio.mp4", "wan_00002.mp4"]
+    assert clips == ["talk.mp4", "talk-audio.mp4", "wan_00001-audio.mp4", "wan_00002.mp4", "wan_00002-audio.mp4"]
     assert "'wan_00001.mp4': the same video" in notes
 
 

@@ -55,14 +55,15 @@ def check_outputs(options: argparse.Namespace) -> None:
         raise VigorError("--caption applies only with --copy-to.")
 
 
-def hand_on(options: argparse.Namespace, clips: Sequence[Clip], scores: Sequence[Score]) -> None:
+def write_outputs(options: argparse.Namespace, clips: Sequence[Clip], scores: Sequence[Score]) -> bool:
+    """Returns whether nothing had to be left out of the copies."""
     selection = selection_of(options)
-    objections = [selection.objection(score) for score in scores]
+    rejections = [selection.rejection_reason(score) for score in scores]
     if selects := selection != Selection():
-        say(selection_summary(objections))
+        say(selection_summary(rejections))
     if options.csv:
-        atomic_write(options.csv, scores_csv(clips, scores, objections if selects else None))
-    kept = [position for position, objection in enumerate(objections) if not objection]
+        atomic_write(options.csv, scores_csv(clips, scores, rejections if selects else None))
+    kept = [position for position, rejection in enumerate(rejections) if not rejection]
     if options.markers:
         atomic_write(
             options.markers, markers_otio([clips[i] for i in kept], [scores[i] for i in kept], options.markers.stem)
@@ -70,3 +71,5 @@ def hand_on(options: argparse.Namespace, clips: Sequence[Clip], scores: Sequence
     if options.copy_to:
         dataset = export_dataset([clips[i] for i in kept], options.copy_to, options.caption, percent("Copying"))
         say(dataset.summary(str(options.copy_to)))
+        return not dataset.failures
+    return True

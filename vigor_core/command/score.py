@@ -22,8 +22,9 @@ from ..util.processes import Processes
 from ..util.progress import Progress, sub_progress
 from ..util.threads import map_in_threads
 from ..video.clip import Clip
+from ..video.names import readable_names
 from .console import folder, output_stems, printable, say
-from .curating import add_curating_options, check_outputs, hand_on, selection_of
+from .curating import add_curating_options, check_outputs, selection_of, write_outputs
 from .reward_options import add_reward_options, reward_model
 from .sources import add_source_options, chosen_clips
 
@@ -56,13 +57,14 @@ def run(options: argparse.Namespace, processes: Processes) -> int:
     for output in filter(None, (options.pictures, options.points, options.overlays)):
         output.mkdir(parents=True, exist_ok=True)
     stems, store = output_stems(clips), ScoreStore(options.cache)
+    names = dict(zip((clip.name for clip in clips), readable_names(clips), strict=True))
 
     def work(clip: Clip, progress: Progress) -> Score:
         files = {kind: options.pictures / f"{stems[clip.name]}.{kind}.jpg" for kind in KINDS if options.pictures}
         if options.points:
             files["points"] = options.points / f"{stems[clip.name]}.points.csv"
         if options.overlays:
-            files["overlay"] = options.overlays / f"{stems[clip.name]}.overlay.mp4"
+            files["overlay"] = options.overlays / f"{names[clip.name]}.overlay.mp4"
         if not files:
             return store.score(clip, model, progress)
         try:
@@ -75,7 +77,7 @@ def run(options: argparse.Namespace, processes: Processes) -> int:
 
     own, scores = processes.shard(clips), []
     for clip, score in zip(own, map_in_threads(work, own, model.threads), strict=True):
-        selection.objection(score)  # A reward that cannot be selected by is refused at the first clip.
+        selection.rejection_reason(score)  # A reward that cannot be selected by is refused at the first clip.
         scores.append(score)
         say(f"[{len(scores)}/{len(own)}] {printable(score.message or clip.name)}")
         if options.json and processes.size == 1:
@@ -88,7 +90,8 @@ def run(options: argparse.Namespace, processes: Processes) -> int:
             print("\n".join(map(as_json, clips, scores)))
         if options.json and doubt(scores):
             say(doubt(scores))
-        hand_on(options, clips, scores)
+        if not write_outputs(options, clips, scores):
+            return 1
     return int(any(score.status == "unreadable" for score in scores))
 
 
@@ -129,7 +132,7 @@ def _record(clip: Clip, score: Score, selection: Selection) -> dict[str, Any]:
     if clip.part_of or clip.caption is not None:  # Then its name is no path.
         record |= {"file": str(clip.path), "first_frame": clip.first_frame}
     if selection != Selection():
-        record["selected"] = not selection.objection(score)
+        record["selected"] = not selection.rejection_reason(score)
     if score.status == "unreadable":
         return {**record, "status": "unreadable", "reward": None, "error_px": None, "message": score.message}
     return {**record, **{key: value for key, value in score.as_dict().items() if key != "message"}}
@@ -146,11 +149,11 @@ def _table(clips: list[Clip], scores: list[Score], selection: Selection) -> str:
         figures = f"{figure(reward, 3):>6}  {figure(score.consistency, 2):>11}"
         figures += f"  {figure(score.error_px, 2):>8}"
         lines.append(f"{place:>4}  {score.full_label:<17}  {figures}  {printable(clips[index].name)}")
-        objection = selection != Selection() and selection.objection(score)
+        rejection = selection != Selection() and selection.rejection_reason(score)
         notes = (
             score.message or score.reason,
             score.moves and f"Camera: {', '.join(score.moves)}.",
-            objection and f"Left out: {objection}.",
+            rejection and f"Left out: {rejection}.",
         )
         lines += [f"{'':6}{printable(note)}" for note in notes if note]
     return "\n".join(filter(None, [*lines, doubt(scores), f"Reward model: {scores[0].model}"]))

@@ -47,14 +47,14 @@ class Dataset:
 def export_dataset(clips: Sequence[Clip], folder: AnyPath, caption: str = "", progress: Progress = silent) -> Dataset:
     """`caption` is for clips without one of their own. No file is ever replaced, and a second run adds no copies.
 
-    A clip that cannot be read is left out and named. It is an error only if none can.
+    A clip that cannot be read, or whose caption cannot, is left out and named. It is an error if all are.
     """
     folder = Path(folder)
     check_apart(clips, folder)
-    captions = [caption_of(clip) or caption.strip() for clip in clips]  # First, so that a bad one stops it at once.
     target, videos, failures, empty = _Folder(folder), [], [], 0
-    for (clip, step), stem, text in zip(with_progress(clips, progress), readable_names(clips), captions, strict=True):
+    for (clip, step), stem in zip(with_progress(clips, progress), readable_names(clips), strict=True):
         try:
+            text = caption_of(clip) or caption.strip()
             videos.append(video := target.add(clip, stem, step))
         except ClipError as error:
             failures.append(str(error))
@@ -91,12 +91,12 @@ def caption_of(clip: Clip) -> str:
     if (file := caption_file(clip)) is None:
         return (clip.caption or "").strip()
     if file.stat().st_size > _LONGEST_CAPTION:
-        raise VigorError(f"The caption '{file}' is longer than {_LONGEST_CAPTION // 1000} kB. Shorten or remove it.")
+        raise ClipError(f"The caption '{file}' is longer than {_LONGEST_CAPTION // 1000} kB. Shorten or remove it.")
     try:
         if "\0" in (text := file.read_text(encoding="utf-8-sig")):
             raise UnicodeError
     except UnicodeError as error:
-        raise VigorError(f"The caption '{file}' is not UTF-8 text. Save it as UTF-8.") from error
+        raise ClipError(f"The caption '{file}' is not UTF-8 text. Save it as UTF-8, and export again.") from error
     return text.strip()
 
 

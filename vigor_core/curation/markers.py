@@ -40,7 +40,9 @@ def _item(otio: Any, clip: Clip, score: Score) -> Any:
     colour = _VERDICT_COLOURS.get(score.label, "WHITE")
     item.markers.append(otio.schema.Marker(score.full_label, frames(0, 1), colour, comment=score.summary()))
     for found in score.breaks:
-        span = frames(found.start_frame + 1, max(found.end_frame - found.start_frame - 1, 1))
+        # By time, as an editor places the frames of a video whose rate varies.
+        start, end = round(found.start * fps) + 1, round(found.end * fps)
+        span = frames(end, 1) if found.kind == "cut" else frames(start, max(end - start, 1))
         item.markers.append(
             otio.schema.Marker(found.kind, span, _BREAK_COLOURS.get(found.kind, "RED"), comment=str(found))
         )

@@ -36,7 +36,7 @@ class Selection:
         if not 0 <= self.min_consistency <= 1:
             raise VigorError(f"The least consistency is {self.min_consistency:g}. Choose one from 0 to 1.")
 
-    def objection(self, score: Score) -> str:
+    def rejection_reason(self, score: Score) -> str:
         """Why the clip is left out, or an empty text if it is kept."""
         if score.status == "unreadable":
             return "unreadable"
@@ -48,15 +48,18 @@ class Selection:
             (self.cuts != "without" or not score.cuts, "has a cut"),
             (self.cuts != "with" or score.cuts > 0, "has no cut"),
             (score.verdict in self.verdicts, score.verdict),
-            ((score.consistency or 0) >= self.min_consistency, f"consistency not {self.min_consistency:g} or more"),
+            (
+                (score.consistency or 0) >= self.min_consistency,
+                "consistency unknown" if score.consistency is None else f"consistency below {self.min_consistency:g}",
+            ),
             (self.stills or not score.still, "a still picture"),
             (not self.moves or any(move in self.moves for move in score.moves), f"no {' or '.join(self.moves)}"),
             ((score.frames or 0) >= self.min_frames, f"fewer than {self.min_frames} frames"),
         )
-        return next((objection for met, objection in conditions if not met), "")
+        return next((rejection for met, rejection in conditions if not met), "")
 
 
-def selection_summary(objections: list[str]) -> str:
-    counts = {objection: objections.count(objection) for objection in dict.fromkeys(objections) if objection}
-    left_out = ", ".join(f"{objection} ({count:,})" for objection, count in counts.items())
-    return f"Kept {objections.count(''):,} of {len(objections):,}.{f' Left out: {left_out}.' if counts else ''}"
+def selection_summary(rejections: list[str]) -> str:
+    counts = {rejection: rejections.count(rejection) for rejection in dict.fromkeys(rejections) if rejection}
+    left_out = ", ".join(f"{rejection} ({count:,})" for rejection, count in counts.items())
+    return f"Kept {rejections.count(''):,} of {len(rejections):,}.{f' Left out: {left_out}.' if counts else ''}"

@@ -12,11 +12,11 @@ _COLUMNS = (
 ).split()
 
 
-def scores_csv(clips: Sequence[Clip], scores: Sequence[Score], objections: Sequence[str] | None = None) -> bytes:
-    """One row for each clip. With `objections` from a `Selection`, two more columns say what it kept, and why not."""
+def scores_csv(clips: Sequence[Clip], scores: Sequence[Score], rejections: Sequence[str] | None = None) -> bytes:
+    """One row for each clip. With `rejections` from a `Selection`, two more columns say what it kept, and why not."""
     rows = [_COLUMNS, *(_row(clip, score) for clip, score in zip(clips, scores, strict=True))]
-    if objections is not None:
-        more = [("selected", "left_out_for"), *((_yes_or_no(not each), each) for each in objections)]
+    if rejections is not None:
+        more = [("selected", "left_out_for"), *((_yes_or_no(not each), each) for each in rejections)]
         rows = [[*row, *cells] for row, cells in zip(rows, more, strict=True)]
     return csv_bytes(rows)
 

@@ -13,7 +13,7 @@ from ..util.files import AnyPath, commit, temp_file
 from ..util.progress import Progress, silent, sub_progress
 from ..video.bars import Bars
 from ..video.clip import Clip
-from ..video.encode import write_drawn
+from ..video.encode import uneven_times, write_drawn
 from ..video.framing import LONG_SIDE
 from .brushes import RED, SUBJECT_COLOUR, dot, error_colours
 from .legend import Legend, label
@@ -110,6 +110,7 @@ def write_overlay_video(
             lambda frame, rgb: legend.below(frame, overlay.draw(frame, rgb)),
             _LARGEST,
             progress,
+            times=uneven_times(clip, sub_progress(progress, 0, 0)),
             **options,
         )
         commit(temporary, Path(path))

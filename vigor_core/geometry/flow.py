@@ -34,7 +34,7 @@ class FlowTracker:
         return follow(geometry.window, points, progress)
 
 
-def follow(window: Window, points: Points, progress: Progress = silent) -> Tracks:
+def follow(window: Window, points: Points, progress: Progress = silent, leaps: bool = True) -> Tracks:
     """Follow each point forwards and backwards from its own key frame."""
     count = len(window.keys)
     pixels = np.repeat(points.pixels[None], count, axis=0)
@@ -45,14 +45,14 @@ def follow(window: Window, points: Points, progress: Progress = silent) -> Track
         pixels[end, onward] = pixels[start, onward]
         alive = np.flatnonzero(found[start] & onward)
         if alive.size:
-            pixels[end, alive], good = _cross(window, start, end, pixels[start, alive])
+            pixels[end, alive], good = (_leap if leaps else _hop)(window, start, end, pixels[start, alive])
             alive = alive[good]
         found[end, alive] = True
         progress((done + 1) / len(intervals))
     return Tracks(points, pixels, found.astype(np.float32))
 
 
-def _cross(window: Window, start: int, end: int, here: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _leap(window: Window, start: int, end: int, here: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Follow points from one key frame to the next, in one leap from where the coarse flow puts them.
 
     If that loses many, those go through the frames between.
@@ -62,14 +62,20 @@ def _cross(window: Window, start: int, end: int, here: np.ndarray) -> tuple[np.n
     there, good = _step(window, first, last, here, guess, levels=1)
     missed = np.flatnonzero(~good & inside(guess, window.size))
     if len(missed) > _TOO_MANY_MISSED * len(here):
-        moved = here[missed]
-        for before, after in pairwise(window.route(start, end, _MOST_HOPS)):
-            moved, kept = _step(window, before, after, moved, window.steps.carry(moved, before, after), levels=2)
-            missed, moved = missed[kept], moved[kept]
-            if not missed.size:
-                break
-        there[missed], good[missed] = moved, True
+        there[missed], good[missed] = _hop(window, start, end, here[missed])
     return np.where(good[:, None], there, here), good
+
+
+def _hop(window: Window, start: int, end: int, here: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same through the frames between, which is slower, and holds on to a picture that changes shape."""
+    there, alive = here.copy(), np.arange(len(here))
+    for before, after in pairwise(window.route(start, end, _MOST_HOPS)):
+        moved, kept = _step(window, before, after, there[alive], window.steps.carry(there[alive], before, after), 2)
+        alive = alive[kept]
+        there[alive] = moved[kept]
+        if not alive.size:
+            break
+    return there, np.isin(np.arange(len(here)), alive)
 
 
 def _step(

@@ -6,7 +6,7 @@ GOOD_ENOUGH = CONSISTENT
 _SPOILING = ("cut", "fade", "noise", "freezes")
 
 
-def shortfall(score: Score, good_enough: float = GOOD_ENOUGH) -> str:
+def failure_reason(score: Score, good_enough: float = GOOD_ENOUGH) -> str:
     """Why the take fails, or an empty text if it passes. A reward model without verdicts is held to its reward."""
     if score.status in ("unreadable", "unscorable"):
         return f"it is {score.status}"
@@ -24,4 +24,4 @@ def shortfall(score: Score, good_enough: float = GOOD_ENOUGH) -> str:
 
 
 def passes(score: Score, good_enough: float = GOOD_ENOUGH) -> bool:
-    return not shortfall(score, good_enough)
+    return not failure_reason(score, good_enough)

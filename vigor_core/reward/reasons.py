@@ -17,7 +17,7 @@ def reason(score: Score, obstacle: Obstacle | None, shortened: bool) -> str:
     breaks = [str(found) for found in sorted(score.breaks, key=lambda found: found.kind == "flash")]
     findings = breaks[:_MOST_BREAKS]
     if len(breaks) > _MOST_BREAKS:
-        findings[-1] += f", among {len(breaks)} breaks"
+        findings[-1] += f" ({len(breaks)} breaks in all)"
     if score.consistency is None:
         findings.append(_OBSTACLES[obstacle or "untrackable"])
     elif all(found.kind in ("flash", "freezes") for found in score.breaks):

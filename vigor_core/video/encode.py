@@ -1,7 +1,7 @@
 """Write frames as an H.264 video or a small JPEG."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from io import BytesIO
 from itertools import chain
@@ -24,6 +24,7 @@ from .stills import displayed_size, upright
 MASTER_CRF = 14
 """For videos that users keep and edit."""
 _BT601 = 6
+_TICK = Fraction(1, 90_000)
 
 Save = Callable[[Path], str | None]
 """Writes a clip as an MP4. If two encodings of it may differ, it returns a hash of what it encoded."""
@@ -37,10 +38,11 @@ def write_video(
     sound: Iterable[np.ndarray] = (),
     tags: Mapping[str, str] | None = None,
     preset: str = "veryfast",
+    times: Sequence[float] | None = None,
 ) -> None:
     """`frames` are (H, W, 3) uint8. Odd sides are rounded down, since 4:2:0 video needs even ones.
 
-    The `sound` is cut off where the frames end.
+    The `sound` is cut off where the frames end. `times` are the seconds at which they are shown, if their rate varies.
     """
     file, kind = (str(path.absolute()), None) if isinstance(path, Path) else (path, "mp4")
     with av.open(file, "w", kind, options={"movflags": "use_metadata_tags"} if tags else {}) as container:
@@ -51,14 +53,25 @@ def write_video(
         stream = container.add_stream("libx264", rate=rate, options=options)
         assert isinstance(stream, av.VideoStream)
         stream.codec_context.colorspace = _BT601  # What PyAV converts RGB by. Untagged, players guess from the size.
+        if times:
+            stream.codec_context.time_base = _TICK
         track = _SoundTrack(container, iter(sound))
         for index, rgb in enumerate(frames):
             if index == 0:
                 stream.codec_context.height, stream.codec_context.width = (side - side % 2 for side in rgb.shape[:2])
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")))
-            track.write_until((index + 1) / fps)
+            frame, time = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24"), index / fps
+            if times:
+                frame.pts = round((time := times[index] - times[0]) / _TICK)
+            container.mux(stream.encode(frame))
+            track.write_until(time + 1 / fps)
         container.mux(stream.encode())
         track.finish()
+
+
+def uneven_times(clip: Clip, progress: Progress = silent) -> list[float] | None:
+    """When each frame is shown, if any is more than a frame away from a steady rate."""
+    times, fps = clip.frame_times(progress), clip.opened().frame_rate()
+    return times if any(abs((time - times[0]) * fps - index) > 1 for index, time in enumerate(times)) else None
 
 
 def write_clip(path: Path | BytesIO, clip: Clip, progress: Progress = silent, **options: Any) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from ..util.errors import ClipError
@@ -66,6 +67,7 @@ def list_clips(path: Path, subfolders: bool = True, may_read: Callable[[Path], b
             return False
         visited.add(folder.resolve())
         entries = _entries(folder)
+        listing.leave_out(_hidden(folder), "hidden, since the name starts with a dot")
         refused = {entry for entry in entries if (entry.is_dir() or entry.is_symlink()) and not may_read(entry)}
         listing.leave_out(sorted(refused), "a link that leads outside the folders that may be read")
         folders = [entry for entry in entries if entry not in refused and entry.is_dir()]
@@ -76,7 +78,7 @@ def list_clips(path: Path, subfolders: bool = True, may_read: Callable[[Path], b
             has_videos |= any([walk(each) for each in folders])  # noqa: C419 - Every one must be walked.
         else:
             listing.leave_out(folders, "subfolders are turned off")
-        if reason := _why_not_frames(pictures, has_videos, is_root=folder == path):
+        if reason := _why_not_frames(folder, pictures, has_videos, is_root=folder == path):
             listing.leave_out(pictures, reason)
         else:
             listing.clips.insert(place, folder)
@@ -109,26 +111,36 @@ def _add_videos(files: list[Path], listing: Listing) -> tuple[bool, list[Path]]:
             pictures.append(file)
         elif file.suffix.lower() not in _SIDECAR_SUFFIXES:
             listing.leave_out([file], "not a type of video that can be read")
-    with_sound = {video.name for video in videos if video.stem.endswith(AUDIO_TWIN) and _has_pictures(video)}
-    silent = {video for video in videos if f"{video.stem}{AUDIO_TWIN}{video.suffix}" in with_sound}
+    twins = {
+        video.with_name(video.name.replace(f"{AUDIO_TWIN}.", ".")): video
+        for video in videos
+        if video.stem.endswith(AUDIO_TWIN)
+    }
+    silent = {video for video in videos if video in twins and _start_alike(video, twins[video])}
     listing.leave_out(sorted(silent), f"the same video as its {AUDIO_TWIN} twin, without the sound")
     listing.clips += [video for video in videos if video not in silent]
     return bool(videos), pictures
 
 
-def _has_pictures(video: Path) -> bool:
+def _start_alike(*videos: Path) -> bool:
     try:
-        return bool(VideoFile(video).header)
+        first, second = (next(VideoFile(video).pictures(), None) for video in videos)
     except (ClipError, OSError):
         return False
+    if first is None or second is None:
+        return False
+    a, b = (each.image.reformat(32, 32, "gray", interpolation="AREA").to_ndarray() for each in (first, second))
+    return bool(np.abs(a.astype(int) - b).mean() < 3)
 
 
-def _why_not_frames(pictures: list[Path], has_videos: bool, is_root: bool) -> str:
+def _why_not_frames(folder: Path, pictures: list[Path], has_videos: bool, is_root: bool) -> str:
     """A folder that the user named is taken at their word, whatever its pictures are called."""
     if has_videos:
         return "pictures beside or above videos count as thumbnails, so give frames a folder of their own"
     if len(pictures) < 2:
         return "one picture is not a video"
+    if not is_root and re.search(r"thumb(s|nails?)?\b", folder.name.casefold()):
+        return "the folder's name says that they are thumbnails"
     patterns = Counter(re.sub(r"\d+", "0", picture.stem.casefold()) for picture in pictures)
     if not is_root and max(patterns.values()) <= len(pictures) / 2:
         return "not numbered like the frames of one video"
@@ -175,6 +187,12 @@ def _entries(folder: Path) -> list[Path]:
         return [int(part) if index % 2 else part for index, part in enumerate(parts)], entry.name
 
     return sorted((folder / name for name in os.listdir(folder) if not name.startswith(".")), key=natural)
+
+
+def _hidden(folder: Path) -> list[Path]:
+    """Folders and videos, without the `._` files that macOS leaves beside each file."""
+    entries = (folder / name for name in sorted(os.listdir(folder)) if re.match(r"\.[^_]", name))
+    return [entry for entry in entries if entry.suffix.lower() in VIDEO_SUFFIXES or entry.is_dir()]
 
 
 def frame_files(folder: Path) -> tuple[Path, ...]:

@@ -8,9 +8,9 @@ function panel(ranked) {
     const rows = output.vigor_scores.map((row, index) => ({ ...row, place: ranked ? index + 1 : null }));
     const has = (key) => rows.some((row) => row[key] != null);
     const more = [
-      ["video", has("objection") ? "26%" : "30%", (row) => row.name],
+      ["video", has("rejection") ? "26%" : "30%", (row) => row.name],
       has("seed") && ["seed", "auto", (row) => row.seed],
-      has("objection") && ["result", "auto", (row) => row.objection || "✓ kept"],
+      has("rejection") && ["result", "auto", (row) => row.rejection || "✓ kept"],
     ];
     const columns = clipColumns(rows, ...more.filter(Boolean));
     return viewer.show({ rows, columns, heading: output.vigor_text?.join("\n"), warning: output.vigor_doubt?.at(-1) });

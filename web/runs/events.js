@@ -60,6 +60,8 @@ export function followRuns(onChange) {
       // What the node showed before is not the result of this run.
       if (stopped && node != null && workflow.states.get(node)?.prompt !== prompt) workflow.set(node, { prompt, output: {}, stopped });
       stop(workflow, (state) => state.prompt === prompt, stopped);
+      // So is that of a node which it never reached. Cached nodes send their output again.
+      for (const [id, state] of workflow.states) if (state.prompt !== prompt) workflow.set(id, { ...state, stopped: "From an earlier run." });
       runs.delete(prompt);
       rememberRuns();
     });

@@ -99,7 +99,7 @@ export class Player {
   #describe() {
     const { clip, details } = this;
     const seed = clip.seed ?? details?.seed;
-    const passed = clip.shortfall != null && badge(clip.shortfall ? "fails" : "passes", clip.shortfall && `It fails because ${clip.shortfall}.`);
+    const passed = clip.failure != null && badge(clip.failure ? "fails" : "passes", clip.failure && `It fails because ${clip.failure}.`);
     this.#caption.title = [clip.name, details?.model].filter(Boolean).join("\n");
     this.#caption.replaceChildren(badges(clip), ...(passed ? [passed] : []), element("span", {}, clip.title ?? clip.name));
     const facts = [
@@ -109,7 +109,7 @@ export class Player {
       clip.consistency != null && `consistency ${fixed(clip.consistency, 2)}`,
       details?.error_px != null && `error ${fixed(details.error_px, 2)} px`,
     ];
-    const sentences = [clip.note, clip.objection && `Left out: ${clip.objection}.`, clip.words].filter(Boolean).join(" ");
+    const sentences = [clip.note, clip.rejection && `Left out: ${clip.rejection}.`, clip.words].filter(Boolean).join(" ");
     this.#words.replaceChildren(sentences, element("span", { className: "vigor-facts" }, facts.filter(Boolean).join(" · ")));
   }
 }

@@ -101,7 +101,7 @@ export class Viewer {
 
   get #found() {
     const words = this.#search.value.toLowerCase().split(/\s+/);
-    const text = (row) => [row.name, row.prompt, row.label, row.still && "still", inWords(row.moves), row.seed, row.objection].filter(Boolean).join(" ");
+    const text = (row) => [row.name, row.prompt, row.label, row.still && "still", inWords(row.moves), row.seed, row.rejection].filter(Boolean).join(" ");
     return this.#content.rows.filter((row) => words.every((word) => text(row).toLowerCase().includes(word)));
   }
 
