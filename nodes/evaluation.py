@@ -24,7 +24,7 @@ from .host.folders import folder_of, scratch_folder, view_of
 from .host.memory import compute_device
 from .host.progress import progress_bar, time_left
 from .host.videos import as_clip, as_clips, as_images
-from .inputs import clip_input, mask_input, only, reward_input
+from .inputs import clip_input, mask_input, reward_input, single_value
 
 CATEGORY = "VIGOR/evaluation"
 _MOST_FAILURES = 20
@@ -81,7 +81,7 @@ class MakeClipSet(io.ComfyNode):
         keys = [
             prompts[i % len(prompts)] if prompts else prompt_in(clip.name, name[0]) for i, clip in enumerate(sources)
         ]
-        return io.NodeOutput(ClipSet(only(name, "name"), tuple(map(Item, sources, keys))))
+        return io.NodeOutput(ClipSet(single_value(name, "name"), tuple(map(Item, sources, keys))))
 
 
 class StoreSets(io.ComfyNode):
@@ -164,7 +164,7 @@ class Evaluate(io.ComfyNode):
 
     @classmethod
     def execute(cls, sets: dict[str, list[ClipSet]], **lists: list[Any]) -> Any:
-        inputs = {name: only(values, name) for name, values in lists.items()}
+        inputs = {name: single_value(values, name) for name, values in lists.items()}
         folder = folder_of("output") / "vigor" / "reports" / file_name_for(inputs["name"].strip())
         report = evaluate(
             [each for listed in sets.values() for each in listed],
