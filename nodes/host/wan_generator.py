@@ -96,7 +96,8 @@ class WanGenerator:
                 parts.append(offloaded(part))
             pixels = torch.cat(parts)
             first = self.layout.video_frames(self.layout.end(block.index)) if block.index else 0
-            frames = CACHE.get(block, "frames") or working_frames(self._images(pixels), first)
+            # The tiny decoder does not clamp, and its range must not be guessed anew for each block.
+            frames = CACHE.get(block, "frames") or working_frames(self._images(pixels).clamp(0, 1), first)
             CACHE.put(block, "frames", frames)
             if self.scoring_vae is self.vae:
                 CACHE.put(block, "pixels", pixels)

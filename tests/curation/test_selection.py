@@ -29,7 +29,7 @@ UNKNOWN = replace(GOOD, verdict="unknown", consistency=None)
     ],
 )
 def test_each_condition_says_why_it_leaves_a_clip_out(conditions, kept, left_out, rejection):
-    assert list(map(Selection(**conditions).rejection, (kept, left_out))) == ["", rejection]
+    assert list(map(Selection(**conditions).rejection_reason, (kept, left_out))) == ["", rejection]
 
 
 def test_the_summary_counts_each_reason():

@@ -33,7 +33,8 @@ def test_the_tiny_decoder_streams_its_full_decode_and_the_result_uses_the_full_v
     setup = Setup(server, seed=4)
     tiny, stock = setup.graph.out("VAELoader", vae_name="tiny.safetensors"), setup.stock()
     small, full = (setup.graph.out("VAEDecode", samples=stock, vae=vae) for vae in (tiny, setup.vae))
-    whole = setup.see(setup.graph.out("VigorScoreClip", clip=small, reward_model=setup.reward))
+    clamped = setup.graph.out("ImageBlend", image1=small, image2=small)
+    whole = setup.see(setup.graph.out("VigorScoreClip", clip=clamped, reward_model=setup.reward))
     _, images, report, _ = setup.finish(setup.step("", setup.start(scoring_vae=tiny), method="sos", paths=1))
     assert report["reward"] == pytest.approx(whole["reward"], rel=1e-4)
     assert images["sample"] == setup.see(full)["sample"]
@@ -113,7 +114,7 @@ def test_what_cannot_be_searched_is_refused_before_any_work(server, message, opt
 def test_cancel_frees_the_caches(server):
     setup = Setup(server, seed=8, length=401)
     setup.graph.add("Probe", value=setup.step("", setup.start(), children=64))
-    pictures = server.base / "temp" / "vigor"
+    pictures = server.base / "user" / "__vigor" / "pictures"
     before, prompt = set(pictures.glob("*")), server.queue(setup.graph)
     while set(pictures.glob("[!.]*.jpg")) <= before and not server.call(f"/history/{prompt}"):
         time.sleep(0.05)
