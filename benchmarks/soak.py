@@ -58,7 +58,12 @@ def search(server, number):
 
 def usage(server, system_temp):
     process = psutil.Process(server.process.pid)
-    files = [path for folder in (server.base / "temp", server.base / "user" / "__vigor", system_temp) for path in folder.rglob("*") if path.is_file()]
+    files = [
+        path
+        for folder in (server.base / "temp", server.base / "user" / "__vigor", system_temp)
+        for path in folder.rglob("*")
+        if path.is_file()
+    ]
     sizes = process.memory_info().rss, sum(path.stat().st_size for path in files)
     return sizes[0] // 10**6, len(files), sizes[1] / 1e6, process.num_threads(), len(process.open_files())
 
