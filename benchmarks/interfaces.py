@@ -4,6 +4,7 @@ The clips are rendered rooms that no test uses. The command's time includes star
 """
 
 import argparse
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -58,6 +59,7 @@ def store_of(server, size):
 
 def score(server, size):
     folder = clips_of(server, size)
+    shutil.rmtree(server.base / "user" / "__vigor", ignore_errors=True)  # The node would find the warm-up's scores.
     return (
         lambda: vigor.score_clips(vigor.PointwiseReward(), clips_at(folder)),
         lambda: command("score", folder),
