@@ -39,14 +39,20 @@ def reward_flops():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=("reward", "search"), help="the search needs the ComfyUI of `make setup`")
+    parser.add_argument(
+        "--only", choices=("reward", "search", "drafts"), help="the searches need the ComfyUI of `make setup`"
+    )
     only, figures = parser.parse_args().only, {}
-    if only != "search":
+    if only in (None, "reward"):
         figures |= reward_flops()
-    if only != "reward":
+    if only in (None, "search"):
         from flops_search import search_flops
 
         figures |= search_flops(full_size_vggt()[0].state_dict())
+    if only in (None, "drafts"):
+        from flops_drafts import draft_flops
+
+        figures |= draft_flops()
     report(
         ["figure (TFLOPs unless it says GB)", "value"],
         [[name, f"{value:.1f}"] for name, value in figures.items()],

@@ -1,23 +1,14 @@
 """The search's part of `flops.py`: whole searches through the product's own loop, cache and ComfyUI models."""
 
-import importlib
-import os
 import random
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
-from types import ModuleType
 from unittest import mock
 
 import torch
-from common import ROOT
+from comfy_host import comfy, part
 from meta_tensors import META, Count
-
-sys.path.append(os.environ.get("COMFYUI_ROOT") or str(ROOT / ".cache" / "ComfyUI"))
-importlib.import_module("comfy.cli_args").args.cpu = True
-importlib.import_module("comfy.cli_args").args.use_pytorch_cross_attention = True
-sys.modules["pack"] = ModuleType("pack")  # As inside ComfyUI, where the library is a subpackage of the pack.
-sys.modules["pack"].__path__ = [str(ROOT)]
 
 CACHE_BYTES = 32 * 10**9  # What the cache gets on a machine with 64 GB free.
 SEARCHES = {
@@ -29,42 +20,50 @@ SEARCHES = {
 }
 
 
-def part(name):
-    return importlib.import_module(f"pack.{name}")
+def full_size_wan(kind, **sizes):
+    """In half precision on meta tensors."""
+    config = kind({"image_model": "wan2.1", "model_type": "t2v", "out_dim": 16, **sizes})
+    config.set_inference_dtype(torch.float16, None)
+    return comfy.model_patcher.ModelPatcher(config.get_model({}, device=META), META, META)
 
 
-def full_size_models():
-    """Causal Wan 1.3B, its VAE and the tiny decoder, in half precision on meta tensors."""
-    import comfy.model_patcher
-    import comfy.sd
-    import comfy.supported_models
+def full_size_decoders():
+    """The Wan 2.1 VAE and its tiny decoder."""
     from comfy.ldm.wan.vae import WanVAE
     from comfy.taesd.taehv import TAEHV
 
-    sizes = {"dim": 1536, "ffn_dim": 8960, "num_heads": 12, "num_layers": 30, "in_dim": 16, "out_dim": 16}
-    config = comfy.supported_models.WAN21_CausalAR_T2V({"image_model": "wan2.1", "model_type": "t2v", **sizes})
-    config.set_inference_dtype(torch.float16, None)
-    model = config.get_model({}, device=META)
     vaes = []
     for network in (WanVAE(dim=96, z_dim=16, temperal_downsample=[False, True, True]), TAEHV(16)):
         vae = comfy.sd.VAE(network.to(torch.bfloat16).state_dict(), dtype=torch.bfloat16)
         vae.device = vae.output_device = META
         vae.first_stage_model.to(META)
         vaes.append(vae)
-    return comfy.model_patcher.ModelPatcher(model, META, META), *vaes
+    return vaes
+
+
+def without_memory_limits():
+    """What to patch so that ComfyUI loads nothing and splits nothing."""
+    import comfy.model_management as management
+
+    return [
+        (management, "load_models_gpu", lambda *arguments, **options: None),
+        (management, "get_total_memory", lambda device: 80 * 10**9),
+        (management, "get_free_memory", lambda *arguments, **options: 80 * 10**9),
+        (management, "pytorch_attention_flash_attention", lambda: True),
+        (management, "unet_offload_device", lambda: META),
+    ]
 
 
 @torch.inference_mode()
 def search_flops(vggt_weights):
-    import comfy.model_management as management
-
-    patcher, vae, tiny = full_size_models()
+    sizes = {"dim": 1536, "ffn_dim": 8960, "num_heads": 12, "num_layers": 30, "in_dim": 16}
+    patcher, (vae, tiny) = full_size_wan(comfy.supported_models.WAN21_CausalAR_T2V, **sizes), full_size_decoders()
     steps, library, host = part("vigor_core.search.steps"), part("vigor_core"), part("nodes.host.wan_generator")
     backend, tracker = part("vigor_core.geometry.vggt.backend"), part("vigor_core.geometry.vggt.tracker")
     network = part("vigor_core.geometry.vggt.loading").vggt_from_weights(vggt_weights, "meta", META)
     network.module.to(META)
     network = replace(network, host=lambda working_bytes: None)  # It is on its device already.
-    scorer = part("vigor_core.search.scoring").Scorer(library.PointwiseReward(library.VggtBackend(network)))
+    scorer = part("vigor_core.search.scoring").WindowScorer(library.PointwiseReward(library.VggtBackend(network)))
     prompt, sigmas = [[torch.zeros(1, 512, 4096, device=META), {}]], torch.tensor([1, 0.9375, 0.8333, 0.625, 0])
     latent = {"samples": torch.zeros(1, 16, 21, 60, 104)}
     # Which candidate wins is made up. Random scores make the beam change paths often, which is the costly case.
@@ -98,11 +97,7 @@ def search_flops(vggt_weights):
                     for kind, where in calls.items()
                     for o, a in where
                 ),
-                (management, "load_models_gpu", lambda *arguments, **options: None),
-                (management, "get_total_memory", lambda device: 80 * 10**9),
-                (management, "get_free_memory", lambda *arguments, **options: 80 * 10**9),
-                (management, "pytorch_attention_flash_attention", lambda: True),
-                (management, "unet_offload_device", lambda: META),
+                *without_memory_limits(),
                 (host.CACHE, "budget", lambda: CACHE_BYTES),
                 (pointwise.PointwiseReward, "conclude", any_verdict),
             ]:
@@ -111,8 +106,10 @@ def search_flops(vggt_weights):
             generator = host.WanGenerator(wan, vae, tiny if use_tiny else vae)
 
             def whole_search(generator=generator, settings=(method, paths, children)):
-                beam = steps.search(steps.start(generator, 0, settings[1]), scorer, *settings)
-                generator.result(steps.finish(beam).paths[0].tip)
+                beam = part("vigor_core.search.methods").search(
+                    steps.start(generator, 0, settings[1]), scorer, *settings
+                )
+                generator.result(steps.finish(beam).paths[0])
 
             figures[name] = count.run(whole_search)
             figures |= {f"{name}_{kind}": count.parts[kind] for kind in ("generator", "decoder")}

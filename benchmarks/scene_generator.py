@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from vigor_core import Fault, Scene
-from vigor_core.search.generator import Layout
+from vigor_core.search.generator import FrameLayout
 from vigor_core.synthetic.shots import camera
 from vigor_core.video.clip import working_frames
 
@@ -32,7 +32,7 @@ class SceneGenerator:
 
     scene: Scene
     move: str
-    layout: Layout = Layout(5, given=1, stride=2)
+    layout: FrameLayout = FrameLayout(5, given=1, stride=2)
     draw: object = draw
     _frames: dict = field(default_factory=dict)
 

@@ -38,7 +38,7 @@ def measure(folder, count):
         return Generated(save, *tensors)
 
     def fill():
-        fill_store(store, prompts, range(10), origin, lambda prompt: generate, Chance())
+        fill_store(store, prompts, range(10), origin, lambda prompt, seeds: generate, Chance())
 
     works = {"fill": fill, "resume": fill, "read": lambda: sum(1 for _ in store), "pair": lambda: build_pairs(store)}
     for name, work in works.items():

@@ -32,7 +32,7 @@ EQ_8 = [(0, 0), (0.1, 0), (1, 0), (10, 0), (1, 0.1), (1, 1)]
 
 
 def pairs_from(model, folder, seed):
-    def prepare(prompt):
+    def prepare(prompt, seeds):
         def generate(seed):
             latent = toy_wan.sample(model, [prompt.text], [derived_seed(prompt.text, seed)])
             save = partial(write_video, frames=toy_wan.decode(latent[0], prompt.text))

@@ -1,7 +1,8 @@
 """VIGOR/training: fill and score candidate stores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -18,11 +19,12 @@ from ..vigor_core.util.seeds import candidate_seeds
 from .host import api
 from .host.api import io
 from .host.folders import folder_of, scratch_folder
-from .host.generation import SamplerInputs, generated, image_conditioner
+from .host.generation import SamplerInputs, generated, image_conditioner, seed_generator
 from .host.progress import progress_bar, time_left
-from .host.provenance import check_trainable, origin_of, recipe_of, stored_origin
+from .host.provenance import check_trainable, origin_of, recipe_of, second_expert_recipe, stored_origin
+from .host.sampling import HALFWAY
 from .host.videos import as_png, as_video
-from .inputs import clip_input, fixed_seed_input, fps_input, mask_input, reward_input
+from .inputs import clip_input, fixed_seed_input, fps_input, mask_input, reward_input, second_expert_inputs
 
 CATEGORY = "VIGOR/training"
 
@@ -150,6 +152,7 @@ class GenerateCandidates(io.ComfyNode):
                     tooltip="Check before generating that Train SFT and Train DPO can train this model (Wan 2.1 "
                     "text-to-video). Turn it off to rank or compare other models.",
                 ),
+                *second_expert_inputs(),
             ],
             outputs=[
                 _store_output(),
@@ -182,11 +185,13 @@ class GenerateCandidates(io.ComfyNode):
         label: str,
         for_training: bool,
         reward_model: Any = None,
+        low_noise_model: Any = None,
+        switch_step: int = HALFWAY,
     ) -> Any:
         if for_training:
             check_installed("diffusers", "peft", "accelerate")
             try:
-                check_trainable(model)
+                check_trainable(model, low_noise_model)
             except ModelError as error:
                 raise ModelError(f"{error} To generate with this model all the same, turn for_training off.") from error
         if latent["samples"].shape[0] != 1:
@@ -196,12 +201,14 @@ class GenerateCandidates(io.ComfyNode):
         if any(prompt.image for prompt in prompts):
             image_conditioner(model)
 
-        def prepare(prompt: Prompt) -> Callable[[int], Generated]:
+        def prepare(prompt: Prompt, missing: Sequence[int]) -> Callable[[int], Generated]:
             shot = SamplerInputs.of(prompt, model, clip, vae, negative, latent)
-            return lambda seed: shot.decoded(shot.sample(seed, cfg, sampler, sigmas), vae, fps)
+            sampling = shot.sampling(cfg, sampler, sigmas, low_noise_model, switch_step)
+            return seed_generator(sampling, missing, partial(shot.decoded, vae=vae, fps=fps))
 
         wires = "model", "clip", "vae", "negative", "latent", "sampler", "sigmas"
-        recipe = recipe_of(cls.hidden, model, wires, float(cfg), float(fps))
+        second = second_expert_recipe(cls.hidden, low_noise_model, switch_step)
+        recipe = recipe_of(cls.hidden, model, wires, float(cfg), float(fps), *second)
         origin = stored_origin(store.store, model, origin_of(model, label, recipe, cfg=cfg, steps=len(sigmas) - 1))
         chosen = candidate_seeds(first_seed, seeds)
         progress = time_left()

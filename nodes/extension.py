@@ -16,7 +16,6 @@ from . import (
     reconstruction,
     rewards,
     scoring,
-    search,
     selecting,
     stages,
     sweep,
@@ -25,6 +24,7 @@ from . import (
 )
 from .host import web_files
 from .host.api import ComfyExtension
+from .search import causal, drafts, retake
 from .viewer import routes as viewer_routes
 
 NODES = [
@@ -57,13 +57,16 @@ NODES = [
     stages.TrackPoints,
     stages.ReprojectionError,
     stages.SavePointErrors,
-    search.Start,
-    search.Branch,
-    search.Score,
-    search.Keep,
-    search.Rewind,
-    search.Search,
-    search.Finish,
+    drafts.SearchDrafts,
+    retake.RetakeMask,
+    retake.ApplyRetake,
+    causal.Start,
+    causal.Branch,
+    causal.Score,
+    causal.Keep,
+    causal.Rewind,
+    causal.Search,
+    causal.Finish,
     prompts.LoadPrompts,
     prompts.ComposePrompts,
     prompts.SavePrompts,

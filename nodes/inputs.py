@@ -37,8 +37,31 @@ def mask_input(lazy: bool | None = None) -> Any:
     return io.Mask.Input("mask", optional=True, lazy=lazy, tooltip=tooltip)
 
 
-def seed_input(tooltip: str) -> Any:
-    return io.Int.Input("seed", default=0, min=0, max=2**64 - 1, control_after_generate=True, tooltip=tooltip)
+def seed_input(tooltip: str, changes: bool = True) -> Any:
+    """`changes` is whether a new node draws another seed after each run."""
+    control = io.ControlAfterGenerate.randomize if changes else io.ControlAfterGenerate.fixed
+    return io.Int.Input("seed", default=0, min=0, max=2**64 - 1, control_after_generate=control, tooltip=tooltip)
+
+
+def switch_step_input() -> Any:
+    tooltip = (
+        "With two experts: how many steps the high-noise one takes before the low-noise one goes on. 0 means half "
+        "of them, as in ComfyUI's own Wan 2.2 workflows."
+    )
+    return io.Int.Input("switch_step", default=0, min=0, max=10_000, optional=True, tooltip=tooltip)
+
+
+def second_expert_inputs() -> list[Any]:
+    tooltip = "For Wan 2.2 14B: the low-noise model, after its own LoRA loaders. Connect the high-noise one to model."
+    return [io.Model.Input("low_noise_model", optional=True, tooltip=tooltip), switch_step_input()]
+
+
+def replay_input() -> Any:
+    tooltip = (
+        "Optional: a video that this search saved, from Load Video. It is made again from the seeds that it holds, "
+        "without searching. The model, prompt and settings must be the same."
+    )
+    return io.Video.Input("replay", optional=True, tooltip=tooltip)
 
 
 def score_outputs(is_output_list: bool = False) -> list[Any]:
@@ -120,5 +143,5 @@ def fixed_seed_input() -> Any:
     return io.Int.Input("first_seed", default=0, min=0, max=2**48, tooltip=tooltip)
 
 
-def fps_input(tooltip: str) -> Any:
-    return io.Float.Input("fps", default=16.0, min=1.0, max=240.0, tooltip=tooltip)
+def fps_input(tooltip: str, optional: bool = False) -> Any:
+    return io.Float.Input("fps", default=16.0, min=1.0, max=240.0, optional=optional, tooltip=tooltip)

@@ -171,8 +171,8 @@ class LoadCausalForcing(io.ComfyNode):
                 ),
                 io.Int.Output(
                     "block_size",
-                    tooltip="How many latent frames the model generates at a time: 1 or 3. Connect it to block_size "
-                    "on Search: Start.",
+                    tooltip="How many latent frames the model generates at a time: 1 or 3. ComfyUI's own "
+                    "sampler needs it. The search nodes read it from the model.",
                 ),
             ],
         )

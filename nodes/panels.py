@@ -1,12 +1,9 @@
 """What the panels in `web/` are sent."""
 
-from dataclasses import asdict
 from typing import Any
 
 from ..vigor_core.reward.passing import failure_reason
 from ..vigor_core.reward.score import Score
-from ..vigor_core.search.beam import Beam, Candidate
-from .host.cache import keep_picture
 from .viewer.reviews import Review
 
 
@@ -25,13 +22,3 @@ def viewer_row(review: Review, seed: int | None = None, good_enough: float | Non
 def seed_text(seed: int | None) -> str | None:
     """A browser would round a 64-bit number."""
     return None if seed is None else str(seed)
-
-
-def tree_node(candidate: Candidate) -> dict[str, Any]:
-    return {**asdict(candidate), "seed": seed_text(candidate.seed), "thumbnail": keep_picture(candidate.thumbnail)}
-
-
-def tree_panel(beam: Beam) -> dict[str, Any]:
-    """`paths` names the scored candidate that each of the beam's paths is, or comes from."""
-    paths = [path.id_at(path.scored_blocks) for path in beam.paths]
-    return {"blocks": beam.generator.layout.blocks, "candidates": list(map(tree_node, beam.tree)), "paths": paths}

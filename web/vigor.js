@@ -3,11 +3,11 @@ import { app } from "../../scripts/app.js";
 import { element, quiet } from "./panels/dom.js";
 import { pairsPanel } from "./panels/pairs.js";
 import { reportPanel } from "./panels/report.js";
-import { rankingPanel, scoresPanel } from "./panels/scores.js";
+import { comparisonPanel, rankingPanel, scoresPanel } from "./panels/scores.js";
+import { blocksPanel, draftsPanel } from "./panels/search.js";
 import { takesPanel } from "./panels/takes.js";
 import { textPanel } from "./panels/text.js";
 import { trainingPanel } from "./panels/training.js";
-import { treePanel } from "./panels/tree.js";
 import { adoptOutputs, catchUp, followRuns } from "./runs/events.js";
 import { openWorkflow } from "./runs/workflows.js";
 
@@ -19,8 +19,11 @@ const PANELS = {
   VigorTrimToSoundStretch: scoresPanel,
   VigorRankClips: rankingPanel,
   VigorKeepBest: takesPanel,
-  VigorSearch: treePanel,
-  VigorSearchScore: treePanel,
+  VigorSearch: blocksPanel,
+  VigorSearchScore: blocksPanel,
+  VigorSearchDrafts: draftsPanel,
+  VigorApplyRetake: comparisonPanel,
+  VigorRetakeMask: textPanel,
   VigorBuildPairs: pairsPanel,
   VigorTrainSft: trainingPanel,
   VigorTrainDpo: trainingPanel,
@@ -44,7 +47,7 @@ const PANELS = {
   VigorTrainSplats: textPanel,
   VigorDoctor: textPanel,
 };
-const [WIDTH, TEXT_HEIGHT, LEAST_HEIGHT, HEIGHT] = [540, 90, 330, 540];
+const [WIDTH, TEXT_HEIGHT, LEAST_HEIGHT, HEIGHT, TREE_HEIGHT] = [540, 90, 330, 540, 220];
 const NOT_RUN = { output: {} };
 const LOOK_EVERY = 200; // Milliseconds. No hook tells an extension that another tab is active, or that it was renamed.
 
@@ -54,12 +57,13 @@ function addPanel(node, create) {
   const [status, content] = [element("p", { className: "vigor-status", role: "status" }), element("div", { className: "vigor-content" })];
   const frame = element("div", { className: "vigor" }, element("div", { className: "vigor-body" }, status, content));
   const isSmall = create === textPanel && node.comfyClass !== "VigorDoctor";
-  const least = isSmall ? TEXT_HEIGHT : LEAST_HEIGHT;
+  const more = create === draftsPanel ? TREE_HEIGHT : 0;
+  const least = isSmall ? TEXT_HEIGHT : LEAST_HEIGHT + more;
   frame.style.minHeight = `${least}px`;
   frame.dataset.captureWheel = true;
   node.addDOMWidget("vigor_panel", "vigor_panel", frame, { serialize: false, hideOnZoom: false, getMinHeight: () => least + 20 }).serialize = false;
   const [width, height] = node.computeSize();
-  node.setSize(isSmall ? [Math.max(width, 300), height] : [Math.max(width, WIDTH), height + HEIGHT - least]);
+  node.setSize(isSmall ? [Math.max(width, 300), height] : [Math.max(width, WIDTH), height + HEIGHT + more - least]);
 
   const draw = create(node);
   let shown;

@@ -7,8 +7,11 @@ from typing import Any
 import comfy.sd
 
 from ...vigor_core.models.networks import check_fit
-from ...vigor_core.search.checkpoints import Kind, causal_forcing_weights
+from ...vigor_core.search.checkpoints import BLOCKS, Kind, causal_forcing_weights
 from ...vigor_core.util.errors import ModelError
+
+BLOCK_SIZE = "vigor_block_size"
+"""The name of an attachment, which stays with the model through LoRA loaders."""
 
 
 def load_causal_forcing(path: Path, kind: Kind, disable_dynamic: bool = False) -> Any:
@@ -27,5 +30,6 @@ def load_causal_forcing(path: Path, kind: Kind, disable_dynamic: bool = False) -
         raise ModelError(wrong)
     # ComfyUI only logs keys that do not fit.
     check_fit(model.model.diffusion_model.state_dict(), weights, wrong)
+    model.set_attachments(BLOCK_SIZE, BLOCKS[kind])
     model.cached_patcher_init = (load_causal_forcing, (path, kind))
     return model

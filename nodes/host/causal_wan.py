@@ -1,15 +1,36 @@
 """ComfyUI's causal Wan, one block at a time. With one seed for every block, it is the stock sampler."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import comfy.model_patcher
 import comfy.sample
+import comfy.sampler_helpers
 import torch
 
-from ...vigor_core.search.generator import Block, Layout
+from ...vigor_core.search.generator import Block, FrameLayout
 from ...vigor_core.util.errors import ModelError, VigorError
 from ...vigor_core.util.progress import Progress, with_progress
+from .causal_loading import BLOCK_SIZE
 from .search_cache import CACHE, KvBuffer, offloaded
+
+FROM_THE_MODEL = 0
+
+
+def is_causal(patcher: Any) -> bool:
+    return hasattr(patcher.model.diffusion_model, "init_kv_caches")
+
+
+def _block_size(patcher: Any, asked: int) -> int:
+    """Only our loader knows it. ComfyUI's own causal checkpoint is frame-wise."""
+    known = patcher.get_attachment(BLOCK_SIZE)
+    if known and asked not in (FROM_THE_MODEL, known):
+        raise VigorError(
+            f"block_size is {asked}, and the checkpoint was loaded as one that makes {known} latent frames at a time. "
+            "Set block_size to 0, which takes it from the model, or change the loader's kind."
+        )
+    return asked or known or 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +45,7 @@ class CausalWan:
     canvas: torch.Tensor
     """The input latent (1, 16, T, h, w), usually empty."""
     start_image: torch.Tensor | None
-    layout: Layout
+    layout: FrameLayout
 
     @classmethod
     def of(
@@ -37,11 +58,10 @@ class CausalWan:
         block: int,
     ) -> "CausalWan":
         model, canvas = patcher.model, latent["samples"]
-        if not hasattr(model.diffusion_model, "init_kv_caches"):
+        if not is_causal(patcher):
             raise ModelError(
                 "This model is not causal, so it cannot be searched block by block. Load an upstream .pt file with "
-                "Load Causal-Forcing Checkpoint. For Wan 2.2, LTX and other bidirectional models, use best-of-N: "
-                "Seed List with Rank Videos, or Keep Best."
+                "Load Causal-Forcing Checkpoint. For Wan 2.2, LTX and other bidirectional models, use Search Drafts."
             )
         if canvas.ndim != 5 or tuple(canvas.shape[:2]) != (1, 16) or "noise_mask" in latent:
             raise VigorError(
@@ -65,7 +85,7 @@ class CausalWan:
                 raise VigorError("The start image and the latent differ in size. Connect both outputs of ARVideoI2V.")
             image = model.process_latent_in(image).to(model.get_dtype_inference())
         canvas = model.process_latent_in(canvas) if canvas.count_nonzero() else canvas
-        layout = Layout(canvas.shape[2], block, 0 if image is None else image.shape[2])
+        layout = FrameLayout(canvas.shape[2], _block_size(patcher, block), 0 if image is None else image.shape[2])
         return cls(patcher, positive[0][0], sigmas, first_sigmas, canvas, image, layout)
 
     @property
@@ -95,6 +115,13 @@ class CausalWan:
         model = self.patcher.model
         prompt = self.kv_bytes * self.context.shape[1] // self._kv_shape[3]
         return int(model.memory_required((1, 16, self.layout.block, *self.canvas.shape[3:]))) + prompt
+
+    @cached_property
+    def _transformer_options(self) -> dict[str, Any]:
+        """With the model's wrappers and callbacks, such as TorchCompileModel's, as ComfyUI's sampler merges them."""
+        options = comfy.model_patcher.create_model_options_clone(self.patcher.model_options)
+        comfy.sampler_helpers.prepare_model_patcher(self.patcher, {}, options)
+        return options["transformer_options"]
 
     def buffer(self) -> KvBuffer:
         CACHE.serve(self)
@@ -155,6 +182,6 @@ class CausalWan:
         """The predicted clean block. It writes the block's keys and values after those of `first` latent frames."""
         caches = [{"k": layer[0], "v": layer[1], "end": first * self._tokens_per_frame} for layer in buffer.layers]
         state = {"start_frame": first, "kv_caches": caches, "crossattn_caches": buffer.cross_attention}
-        options = {**self.patcher.model_options.get("transformer_options", {}), "ar_state": state}
+        options = {**self._transformer_options, "sigmas": sigma[None], "ar_state": state}
         x = x.to(self.patcher.load_device)
         return self.patcher.model.apply_model(x, sigma[None], c_crossattn=self.context, transformer_options=options)

@@ -1,17 +1,26 @@
 """Generate clips with ComfyUI's stock nodes, and put their parts in the form that a store takes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import comfy.samplers
+import latent_preview
 import numpy as np
 import torch
 from PIL import Image, ImageOps
 
 from ...vigor_core.store.entries import Generated, Prompt
 from ...vigor_core.util.errors import VigorError
+from .causal_wan import is_causal
+from .latents import decoded, latent_parts
+from .sampling import HALFWAY, Draft, Sampling
 from .videos import as_images, as_video, save_mp4
+
+_SEEDS_AT_A_TIME = 16  # Their latents wait in RAM, and a Cancel loses them.
 
 
 def load_image(path: Path) -> torch.Tensor:
@@ -22,16 +31,11 @@ def load_image(path: Path) -> torch.Tensor:
         raise VigorError(f"The start image '{path.name}' cannot be read. Save it again as PNG or JPEG.") from error
 
 
-def _parts(samples: Any) -> list[torch.Tensor]:
-    """Models with sound nest two latents. The pictures come first."""
-    return list(samples.unbind()) if samples.is_nested else [samples]
-
-
 def generated(video: Any, model: Any = None, latent: Any = None, positive: Any = None) -> Generated:
     latents: dict[str, torch.Tensor] = {}
     conditioning: dict[str, torch.Tensor] = {}
     if latent is not None:
-        first, *others = _parts(latent["samples"])
+        first, *others = latent_parts(latent["samples"])
         if len(first) != 1:
             raise VigorError(f"The latent holds {len(first)} videos. Set its batch size to 1, and use a list of seeds.")
         if first.shape[1] != model.model.latent_format.latent_channels:
@@ -58,15 +62,46 @@ class SamplerInputs:
         shot = cls(model, positive, negative or positive, latent)
         return shot if prompt.image is None else image_conditioner(model)(shot, vae, load_image(prompt.image))
 
-    def sample(self, seed: int, cfg: float, sampler: Any, sigmas: torch.Tensor) -> Any:
-        from comfy_extras.nodes_custom_sampler import SamplerCustom
+    def sampling(
+        self, cfg: float, sampler: Any, sigmas: torch.Tensor, low_noise_model: Any = None, switch_step: int = HALFWAY
+    ) -> Sampling:
+        def guider(model: Any) -> Any:
+            made = comfy.samplers.CFGGuider(model)
+            made.set_conds(self.positive, self.negative)
+            made.set_cfg(cfg)
+            return made
 
-        inputs = self.model, True, seed, cfg, self.positive, self.negative, sampler, sigmas, self.latent
-        return SamplerCustom.execute(*inputs)[0]
+        second = None if low_noise_model is None else guider(low_noise_model)
+        return Sampling.of(guider(self.model), sampler, sigmas, self.latent, second, switch_step)
 
     def decoded(self, latent: Any, vae: Any, fps: float) -> Generated:
-        images = vae.decode(_parts(latent["samples"])[0])
-        return generated(as_video(images.reshape(-1, *images.shape[-3:]), fps), self.model, latent, self.positive)
+        return generated(as_video(decoded(vae, latent["samples"]), fps), self.model, latent, self.positive)
+
+
+def seed_generator(
+    sampling: Sampling, seeds: Sequence[int], decode: Callable[[Any], Generated]
+) -> Callable[[int], Generated]:
+    """Generates each of these seeds when asked. A first expert begins several at a time, so that it loads once."""
+    begun, seconds = dict[int, Draft](), defaultdict[int, float](float)
+
+    def advanced(draft: Draft, stop: int) -> Draft:
+        started, preview = (
+            time.monotonic(),
+            latent_preview.prepare_callback(sampling.guider.model_patcher, stop - draft.step),
+        )
+        draft = sampling.advanced(draft, stop, callback=preview)
+        seconds[draft.seed] += time.monotonic() - started
+        return draft
+
+    def generate(seed: int) -> Generated:
+        if sampling.switch and seed not in begun:
+            together = seeds[seeds.index(seed) :][:_SEEDS_AT_A_TIME]
+            begun.update({each: advanced(Draft.of(each), sampling.switch) for each in together})
+        latent = sampling.as_latent(advanced(begun.pop(seed, Draft.of(seed)), sampling.steps))
+        started, made = time.monotonic(), decode(latent)
+        return replace(made, seconds=seconds[seed] + time.monotonic() - started)
+
+    return generate
 
 
 def image_conditioner(model: Any) -> Callable[[SamplerInputs, Any, torch.Tensor], SamplerInputs]:
@@ -97,7 +132,7 @@ def image_conditioner(model: Any) -> Callable[[SamplerInputs, Any, torch.Tensor]
         return SamplerInputs(model, shot.positive, shot.negative, latent)
 
     network, family = model.model.diffusion_model, type(model.model.latent_format).__name__
-    if hasattr(network, "init_kv_caches"):
+    if is_causal(model):
         return causal
     if family == "Wan21" and network.patch_embedding.weight.shape[1] == 36:
         return wan

@@ -1,7 +1,6 @@
 """Say what made a clip: the model's file, and one hash for the part of the graph that set up its sampler."""
 
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -11,6 +10,8 @@ from ...vigor_core.store.entries import Origin
 from ...vigor_core.training.model_files import refusal, trainable_wan
 from ...vigor_core.util.files import file_hash, short_hash
 from ...vigor_core.util.fingerprints import fingerprint_of
+from .causal_wan import is_causal
+from .graph import graph_inputs
 
 _WEIGHTS: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
@@ -21,9 +22,11 @@ def model_file(model: Any) -> Path | None:
     return Path(loader[1][0]) if loader and isinstance(loader[1][0], str | Path) else None
 
 
-def check_trainable(model: Any) -> None:
+def check_trainable(model: Any, low_noise_model: Any = None) -> None:
     file = model_file(model)
-    if hasattr(model.model.diffusion_model, "init_kv_caches"):
+    if low_noise_model is not None:
+        raise refusal(file.name if file else "This model", "one of two experts")
+    if is_causal(model):
         raise refusal(file.name if file else "This model", "a causal model")
     if file is None:
         raise refusal(type(model.model).__name__, "quantised, or not from Load Diffusion Model")
@@ -39,19 +42,12 @@ def origin_of(model: Any, label: str, recipe: str = "", **details: Any) -> Origi
 
 def recipe_of(hidden: Any, model: Any, inputs: Iterable[str], *more: object) -> str:
     """Changes with these inputs of the running node and all that leads to them, but not with ids or positions."""
-    graph = hidden.dynprompt
+    return short_hash(graph_inputs(hidden.dynprompt, hidden.unique_id, inputs), _patches_fingerprint(model), *more)
 
-    def value(given: Any) -> Any:
-        is_wire = isinstance(given, list) and len(given) == 2 and isinstance(given[0], str)
-        return [node(given[0]), given[1]] if is_wire else given
 
-    @cache
-    def node(node_id: str) -> str:
-        found = graph.get_node(node_id)
-        return short_hash(found["class_type"], {name: value(given) for name, given in found["inputs"].items()})
-
-    own = graph.get_node(hidden.unique_id)["inputs"]
-    return short_hash({name: value(own.get(name)) for name in inputs}, _patches_fingerprint(model), *more)
+def second_expert_recipe(hidden: Any, model: Any, switch_step: int) -> list[str]:
+    """What a second expert adds to a recipe, weights included. Without one, nothing."""
+    return [] if model is None else [recipe_of(hidden, model, ["low_noise_model"], switch_step, _weights_hash(model))]
 
 
 def _patches_fingerprint(model: Any) -> str | list[str]:
@@ -63,9 +59,12 @@ def _patches_fingerprint(model: Any) -> str | list[str]:
 
 
 def stored_origin(store: CandidateStore, model: Any, origin: Origin) -> Origin:
-    """The origin under which the store keeps this model's clips. Its file is read once for each loading."""
-    if (file := model_file(model)) is None:
-        return origin
-    if model.model not in _WEIGHTS:
+    """The origin under which the store keeps this model's clips."""
+    return store.for_weights(origin, weights) if (weights := _weights_hash(model)) else origin
+
+
+def _weights_hash(model: Any) -> str | None:
+    """Its file is read once for each loading."""
+    if (file := model_file(model)) is not None and model.model not in _WEIGHTS:
         _WEIGHTS[model.model] = file_hash(file)
-    return store.for_weights(origin, _WEIGHTS[model.model])
+    return _WEIGHTS.get(model.model)

@@ -1,19 +1,49 @@
-"""The seed of a video that ComfyUI saved, from the prompt in its tags."""
+"""The seeds of a video that ComfyUI saved, from its tags."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
+
+from ...vigor_core.search.report import read_seed_path
+from ...vigor_core.util.errors import VigorError
+from ...vigor_core.video.containers import VideoFile
+from .video_types import SEED_PATH_TAG, SearchedVideo
+from .videos import as_clip
 
 _NAMES = ("seed", "noise_seed")
 
 
-def seed_in(prompt_text: str) -> int | None:
-    """None unless the prompt leaves no doubt: all that it seeds have the same seed, typed in or from a primitive."""
+def seed_path_to_replay(text: str, video: Any) -> list[int]:
+    """From a search's `seed_path` and `replay` inputs."""
+    if video is None:
+        return read_seed_path(text)
+    if text.strip():
+        raise VigorError("There is both a seed_path and a video to replay. Clear one, or disconnect the other.")
+    if isinstance(video, SearchedVideo):
+        return read_seed_path(video.seed_path)
+    with (clip := as_clip(video)).reading():
+        tags = source.header.tags if isinstance(source := clip.opened(), VideoFile) else {}
+    if not (seeds := read_seed_path(tags.get(SEED_PATH_TAG, ""))):
+        raise VigorError(
+            f"'{clip.name}' holds no seed path. Only a file saved straight from a search's video output does, and "
+            "editors remove it. Paste the search's report into seed_path instead."
+        )
+    return seeds
+
+
+def seed_in(tags: Mapping[str, str]) -> int | None:
+    """None unless they leave no doubt: a search chose one seed, or all that the prompt seeds have the same one."""
     try:
-        prompt = json.loads(prompt_text)
+        if SEED_PATH_TAG in tags:
+            (seed,) = set(read_seed_path(tags[SEED_PATH_TAG]))
+            return seed
+        prompt = json.loads(tags.get("prompt", ""))
+        if any(node["class_type"].startswith("VigorSearch") for node in prompt.values()):
+            return None
         # The second sampler of Wan 2.2 adds no noise, so its seed plays no part.
         seeded = (node["inputs"] for node in prompt.values() if node["inputs"].get("add_noise") != "disable")
         seeds = {_typed_value(prompt, inputs[name]) for inputs in seeded for name in _NAMES if name in inputs}
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+    except (VigorError, ValueError, TypeError, LookupError, AttributeError, RecursionError):
         return None
     return seeds.pop() if len(seeds) == 1 else None
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from comfy.cli_args import args
 
 from ...vigor_core.util.errors import ClipError
 from ...vigor_core.video.clip import Clip
@@ -17,6 +18,8 @@ from ...vigor_core.video.sound import SAMPLE_RATE
 from ...vigor_core.video.stills import displayed_size, upright
 from .api import Input, InputImpl, Types
 from .progress import progress_bar
+
+SEED_PATH_TAG = "vigor_seed_path"
 
 
 def as_rate(fps: float) -> Fraction:
@@ -106,3 +109,17 @@ class FileVideo(InputImpl.VideoFromFile):
         if not self._fits_mp4 and str(path).lower().endswith(".mp4") and options.get("crf") is None:
             options["crf"] = MASTER_CRF
         super().save_to(path, *arguments, **options)
+
+
+class SearchedVideo(InputImpl.VideoFromComponents):
+    """A search's result. Whatever saves it also saves its seed path."""
+
+    def __init__(self, images: torch.Tensor, fps: float, seed_path: str, audio: Any = None) -> None:
+        super().__init__(Types.VideoComponents(images=images, frame_rate=as_rate(fps), audio=audio))
+        self.seed_path = seed_path
+
+    def tags(self, others: dict[str, Any] | None) -> dict[str, Any] | None:
+        return others if args.disable_metadata else {**(others or {}), SEED_PATH_TAG: self.seed_path}
+
+    def save_to(self, path: Any, *arguments: Any, metadata: dict[str, Any] | None = None, **options: Any) -> None:
+        super().save_to(path, *arguments, metadata=self.tags(metadata), **options)

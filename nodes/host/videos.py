@@ -21,7 +21,7 @@ from ...vigor_core.video.sound import Waveform
 from ...vigor_core.video.sources import DEFAULT_FPS, ImageArray
 from .api import Input, InputImpl, Types
 from .progress import progress_bar
-from .video_types import ClipVideo, FileVideo, as_rate, video_from_clip
+from .video_types import ClipVideo, FileVideo, SearchedVideo, as_rate, video_from_clip
 
 
 def as_images(pixels: np.ndarray) -> torch.Tensor:
@@ -104,6 +104,7 @@ def save_mp4(video: Any, path: Path, hidden: Any = None) -> str:
     metadata = (
         None if args.disable_metadata or hidden is None else {**(hidden.extra_pnginfo or {}), "prompt": hidden.prompt}
     )
+    metadata = video.tags(metadata) if isinstance(video, SearchedVideo) else metadata
     options: dict[str, Any] = {"format": Types.VideoContainer.MP4, "codec": Types.VideoCodec.H264, "metadata": metadata}
     if isinstance(video, InputImpl.VideoFromFile | ClipVideo):
         (clip := as_clip(video)).frame_times(progress_bar())  # What is left of a cut-off file would make a whole one.

@@ -7,7 +7,8 @@ from typing import Any
 import comfy.model_management as management
 import torch
 
-from ...vigor_core.search.generator import Block, Layout
+from ...vigor_core.search.beam import Path
+from ...vigor_core.search.generator import Block, FrameLayout
 from ...vigor_core.util.errors import VigorError
 from ...vigor_core.util.progress import Progress, with_progress
 from ...vigor_core.video.clip import Frame, working_frames
@@ -35,7 +36,7 @@ class WanGenerator:
             )
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> FrameLayout:
         return self.wan.layout
 
     @property
@@ -61,9 +62,10 @@ class WanGenerator:
     def retain(self, tips: Iterable[Block]) -> None:
         CACHE.retain(tips)
 
-    def result(self, tip: Block) -> tuple[torch.Tensor, torch.Tensor]:
+    def result(self, path: Path) -> tuple[torch.Tensor, torch.Tensor]:
         """The path's latent for ComfyUI, and its IMAGE from the full VAE. The search's memory is freed."""
-        blocks = tip.chain()
+        assert path.tip is not None
+        blocks = path.tip.chain()
         latent = torch.cat([self._latent(block) for block in blocks], dim=2)
         pixels = [CACHE.get(block, "pixels") for block in blocks]
         CACHE.clear()

@@ -28,7 +28,7 @@ class _Abandoned(Exception):
 def _details(review_id: str) -> dict[str, Any]:
     review = open_review(review_id)
     score, source, curve = review.score, review.clip.opened(), fault_curve(review.score)
-    seed = seed_in(source.header.tags.get("prompt", "")) if isinstance(source, VideoFile) else None
+    seed = seed_in(source.header.tags) if isinstance(source, VideoFile) else None
     step = len(curve) // _CURVE_POINTS + 1
     return {
         **{key: getattr(score, key) for key in ("frames", "model", "error_px", "subject_motion")},

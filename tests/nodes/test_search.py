@@ -1,18 +1,14 @@
 """The search, in a real ComfyUI on a tiny Wan and VAE. A user's reward stands in where only the order matters."""
 
 import json
+import shutil
 import time
 
 import numpy as np
 import pytest
 
 from support.comfyui import NodeError
-from support.graphs import Setup
-
-
-def meter(server, **options):
-    graph = server.graph()
-    return server.see(graph, graph.out("SearchMeter", **options))[0][0]
+from support.graphs import Setup, meter
 
 
 @pytest.mark.parametrize(("block", "image", "length"), [(1, False, 13), (1, True, 13), (3, False, 21), (3, True, 25)])
@@ -92,10 +88,79 @@ def test_upstream_checkpoints_load_as_causal(server, kind, block):
     assert ours.see((ours.shared["model"][0], 1)) == block
 
 
+def test_the_block_size_comes_from_the_loader_and_another_is_refused(server):
+    def chunk_wise(graph):
+        return graph.out("VigorLoadCausalForcing", model_name="chunkwise.pt", kind="chunk-wise")
+
+    setup = Setup(server, block=0, length=21, lora=True, model=chunk_wise)
+    assert setup.finish(setup.start())[2]["blocks"] == 2
+    setup = Setup(server, block=1, length=21, lora=True, model=chunk_wise)
+    with pytest.raises(NodeError, match="makes 3 latent frames at a time"):
+        setup.finish(setup.start())
+
+
+def test_the_models_wrappers_apply_as_in_the_stock_sampler(server):
+    plain = Setup(server)
+    setup = Setup(
+        server, model=lambda g: g.out("Wrapped", model=g.out("UNETLoader", unet_name="wan_causal.safetensors"))
+    )
+    assert setup.finish(setup.start())[0] == setup.see(setup.stock()) != plain.see(plain.stock())
+
+
+def test_a_saved_video_replays_through_the_whole_chain_without_searching(server):
+    def chain(setup, **options):
+        beam = setup.chain(setup.start(**options), 1, 3, rounds=2)
+        return setup.step("", setup.step("Rewind", beam, keep_blocks=2), children=2)
+
+    first = Setup(server, seed=11, length=17)
+    beam = chain(first)
+    video = first.graph.add("VigorSearchFinish", beam=beam), 3
+    first.graph.add("SaveVideo", video=video, codec="auto", filename_prefix="replay/causal")
+    latent, _, report, _ = first.finish(beam)
+    shutil.copy(next((server.output / "replay").glob("causal*")), server.input / "searched.mp4")
+    meter(server)
+    again = Setup(server, seed=12, length=17)
+    replayed, _, _, calls = again.finish(chain(again, replay=again.graph.out("LoadVideo", file="searched.mp4")))
+    assert len(set(report["seed_path"].split())) > 1
+    assert (replayed, calls["CausalWanModel"]) == (latent, 5 * 4 + 4)
+
+    plain = Setup(server)
+    with pytest.raises(NodeError, match="holds no seed path"):
+        plain.finish(plain.start(replay=plain.graph.out("VigorRenderScene", frames=2)))
+
+
+@pytest.mark.parametrize(
+    ("message", "options"),
+    [("only 4 blocks.*Make the video longer", {"rounds": 4}), ("16 paths with 17 children", {"children": 17})],
+)
+def test_a_mistake_late_in_a_chain_is_found_before_any_work(server, message, options):
+    meter(server)
+    setup = Setup(server, seed=13)
+    beam = setup.chain(setup.start(), **{"paths": 16, "children": 2, "rounds": 3} | options)
+    with pytest.raises(NodeError, match=f"A later node.*{message}"):
+        setup.finish(beam)
+    assert "CausalWanModel" not in meter(server)
+
+
+def test_a_window_of_one_is_refused_with_the_prompt(server):
+    setup = Setup(server)
+    setup.step("Score", setup.step("Branch", setup.start()), window=1)
+    with pytest.raises(NodeError, match="at least 2 latent frames"):
+        server.queue(setup.graph)
+
+
+def test_a_search_that_could_score_nothing_says_so(server):
+    setup = Setup(server, seed=14)
+    setup.reward = setup.graph.out("NoReward")
+    beam = setup.step("", setup.start(), children=2)
+    assert "could not choose" in setup.finish(beam)[2]["warning"]
+    assert "could not choose" in server.run(setup.graph)[beam[0]]["vigor_tree"][0]["warning"]
+
+
 @pytest.mark.parametrize(
     ("message", "options"),
     [
-        ("not causal.*best-of-N", {"model": lambda g: g.out("UNETLoader", unet_name="wan_t2v.safetensors")}),
+        ("not causal.*Search Drafts", {"model": lambda g: g.out("UNETLoader", unet_name="wan_t2v.safetensors")}),
         ("Use 9 or 21", {"block": 3}),
         ("needs .* GB", {"width": 8192, "length": 13}),
         ("is not a seed", {"seed_path": "12 x"}),

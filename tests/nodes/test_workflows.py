@@ -8,7 +8,10 @@ from playwright.sync_api import expect
 from support.browser import expect_playing, front_end, load, run, show
 from support.comfyui import NodeError
 from support.workflows import WORKFLOWS, add_user_files, shrink, workflow
+from vigor_core import Fault, Shot
 from vigor_core.preference.prompts import read_prompts
+from vigor_core.util.seeds import candidate_seeds
+from vigor_core.video.encode import write_video
 
 expect.set_options(timeout=30_000)
 
@@ -49,6 +52,25 @@ class Panels:
         expect(page.locator(".vigor figcaption").first).to_contain_text("your pick")
         board = server.call(f"/vigor/takes?shot={quote(shot)}")
         expect(page.locator(".vigor-facts").first).to_contain_text(f"seed {board['takes'][1]['seed']}")
+
+    def test_a_draft_is_picked_by_eye_and_a_changed_prompt_refuses_the_pick(self, page, server):
+        graph = workflow(22)
+        next(node for node in graph["nodes"] if node["type"] == "VigorSearchDrafts")["widgets_values"][3] = (
+            "pick by eye"
+        )
+        load(page, graph)
+        assert not any("images" in output for output in run(page, server, shrink).values())
+        show(page, "VigorSearchDrafts")
+        expect(page.locator(".vigor circle")).to_have_count(3)
+        page.locator(".vigor circle").last.dispatch_event("click")
+        expect_playing(page)
+        page.get_by_role("button", name="Finish this one").dispatch_event("click")
+        assert any("images" in output for output in run(page, server, shrink).values())
+        expect(page.locator(".vigor circle")).to_have_count(4)
+        expect(page.locator(".vigor-drafts")).to_contain_text(f"Seed {candidate_seeds(0, 3)[-1]} is")
+        page.evaluate("app.graph.nodes.find(node => node.title == 'Prompt').widgets[0].value = 'Another shot'")
+        with pytest.raises(NodeError, match="changed since you picked"):
+            run(page, server, shrink)
 
     def test_compare_two_sets(self, page, server):
         graph, name = workflow(16), "=1+1 ../<img src=x onerror=alert(1)> 🎬"
@@ -105,6 +127,40 @@ class TestClassicCanvas(Panels):
         panel.locator("circle").first.dispatch_event("pointerenter")
         expect(panel.locator(".vigor-preview")).to_contain_text("seed")
         expect(panel.locator(".vigor-preview img")).to_have_js_property("naturalWidth", 259)
+
+    def test_a_pick_from_previews_of_another_seed_is_refused(self, page, server):
+        def set_widget(kind, name, value):
+            find = "app.graph.nodes.find(node => node.type == kind).widgets.find(widget => widget.name == name)"
+            page.evaluate(f"([kind, name, value]) => {{ {find}.value = value }}", [kind, name, value])
+
+        load(page, workflow(10))
+        control = "LiteGraph.createNode('VigorSearchStart').widgets.find(w => w.name == 'control_after_generate').value"
+        assert page.evaluate(control) == "fixed"
+        run(page, server, shrink)
+        set_widget("VigorSearchKeep", "pick", 3)
+        set_widget("VigorSearchStart", "seed", 77)
+        with pytest.raises(NodeError, match="they came from seed 0"):
+            run(page, server, shrink)
+        set_widget("VigorSearchStart", "seed", 0)
+        assert any("images" in output for output in run(page, server, shrink).values())
+
+    @pytest.mark.parametrize("number", [21, 23])
+    def test_search_drafts_saves_its_winner(self, page, server, number):
+        load(page, workflow(number))
+        outputs = run(page, server, shrink).values()
+        assert any(output.get("images", [{}])[0].get("filename", "").startswith("best") for output in outputs)
+
+    @pytest.mark.parametrize("number", [25, 26])
+    def test_a_retake_of_noise_leaves_the_original(self, page, server, number):
+        def with_a_cut(prompt):
+            shrink(prompt)
+            next(node for node in prompt.values() if node["class_type"] == "LoadVideo")["inputs"]["file"] = "cut.mp4"
+
+        write_video(server.input / "cut.mp4", Shot(fault=Fault("cut", 1.0), frames=17, size=(224, 128)).render())
+        load(page, workflow(number))
+        run(page, server, with_a_cut)
+        show(page, "VigorApplyRetake")
+        expect(page.locator(".vigor", has_text="The original stays: the retake is not")).to_be_attached()
 
     def test_rank_a_folder_keeps_names_as_text(self, page, server):
         name = "<img src=x onerror=alert(1)> 🎬.mp4"
@@ -164,9 +220,10 @@ class TestClassicCanvas(Panels):
                 *(f"{method}, budget 2" for method in ("sop", "sos", "beam")),
             ]
 
-    def test_the_ltx_workflow_fits_the_servers_node_definitions(self, page, server):
-        """No tiny LTX is practical. With empty files for its models, the server checks every input and wire."""
-        graph = workflow(6)
+    @pytest.mark.parametrize(("number", "chooser"), [(6, "VigorPickByRank"), (24, "VigorSearchDrafts")])
+    def test_an_ltx_workflow_fits_the_servers_node_definitions(self, page, server, number, chooser):
+        """With empty files for its models, the server checks every input and wire."""
+        graph = workflow(number)
         for model in (model for node in graph["nodes"] for model in node["properties"].get("models", [])):
             (server.base / "models" / model["directory"]).mkdir(exist_ok=True)
             (server.base / "models" / model["directory"] / model["name"]).touch()
@@ -176,4 +233,4 @@ class TestClassicCanvas(Panels):
             server.wait(server.queue(prompt))
         kinds = {node["class_type"]: node["inputs"] for node in prompt.values()}
         upscaled = prompt[kinds["LTXVLatentUpsampler"]["samples"][0]]["inputs"]["av_latent"]
-        assert prompt[upscaled[0]]["class_type"] == "VigorPickByRank"
+        assert prompt[upscaled[0]]["class_type"] == chooser

@@ -11,6 +11,17 @@ def test_a_budget_of_four_is_the_papers():
     assert found == [(None, 1, 1), ("sop", 1, 4), ("sos", 4, 1), ("beam", 2, 2)]
 
 
+def test_a_beam_of_prime_budget_is_search_on_path():
+    assert [plan.simplest.label for plan in plans("beam", "3 4")[1:]] == ["sop, budget 3", "beam, budget 4"]
+
+
+@given(st.integers(2, 16), st.integers(2, 50))
+def test_drafts_stay_within_their_budget(budget, steps):
+    drafts = plans("drafts", str(budget), causal=False)[1].for_drafts(steps, None)
+    assert drafts.cost <= budget * steps
+    assert drafts.seeds >= budget - 1
+
+
 @given(st.integers(2, 256))
 def test_every_plan_spends_its_whole_budget(budget):
     assert [plan.paths * plan.children for plan in plans("sos sop beam", str(budget))] == [1, budget, budget, budget]

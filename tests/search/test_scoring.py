@@ -7,8 +7,9 @@ from scene_generator import SceneGenerator
 
 from vigor_core import BlendedReward, ClassicBackend, PointwiseReward, Scene
 from vigor_core.search import steps
-from vigor_core.search.generator import Layout
-from vigor_core.search.scoring import Scorer
+from vigor_core.search.generator import FrameLayout
+from vigor_core.search.methods import search
+from vigor_core.search.scoring import WindowScorer
 
 SOUND, SLOW, STILL, WARPED, CUT = range(5)
 
@@ -19,11 +20,11 @@ class Scripted(SceneGenerator):
         return SceneGenerator.frames(elsewhere if block.seed == CUT else self, block, progress)
 
 
-def rewards(*seed_paths, model=PointwiseReward(), layout=Layout(5, given=1, stride=2), window=3):
+def rewards(*seed_paths, model=PointwiseReward(), layout=FrameLayout(5, given=1, stride=2), window=3):
     script = {SLOW: (0.3, 0), STILL: (0, 0), WARPED: (1, 0.5)}
     generator = Scripted(Scene(2), "orbit", layout, lambda seed, index: script.get(seed, (1, 0)))
     beams = (steps.start(generator, 0, seed_path=path) for path in seed_paths)
-    return [steps.search(beam, Scorer(model, window), "sop", 1, 1).paths[0].reward for beam in beams]
+    return [search(beam, WindowScorer(model, window), "sop", 1, 1).paths[0].reward for beam in beams]
 
 
 def test_a_path_cannot_win_by_slowing_stopping_or_cutting():
@@ -56,6 +57,6 @@ def test_a_window_spans_its_latent_frames_from_an_early_anchor():
             return super().estimate(window, progress)
 
     spy = Spy()
-    rewards([SOUND] * 7, [WARPED] * 7, model=PointwiseReward(spy), layout=Layout(8, 1, 1, 2), window=7)
+    rewards([SOUND] * 7, [WARPED] * 7, model=PointwiseReward(spy), layout=FrameLayout(8, 1, 1, 2), window=7)
     assert spy.seen[:7] == spy.seen[7:]
     assert (spy.seen[0], spy.seen[6]) == (([0, 2], (0, 1)), ([2, 4, 6, 10, 12, 14], (0, 5)))

@@ -30,7 +30,7 @@ class Maker:
     def __init__(self, pause=0, broken=()):
         self.made, self.pause, self.broken = [], pause, broken
 
-    def __call__(self, prompt):
+    def __call__(self, prompt, seeds):
         def generate(seed):
             time.sleep(self.pause)
             if seed in self.broken or prompt.text in self.broken:

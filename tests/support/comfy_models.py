@@ -21,6 +21,27 @@ def randomised(model):
     return weights
 
 
+def tiny_ltx(operations, save):
+    """LTX-Video, LTX-2 with its sound, and their VAE."""
+    from comfy.ldm.lightricks.av_model import LTXAVModel
+    from comfy.ldm.lightricks.model import LTXVModel
+    from comfy.ldm.lightricks.vae.causal_video_autoencoder import VideoVAE
+
+    sizes = {"num_layers": 1, "num_attention_heads": 2, "attention_head_dim": 24, "cross_attention_dim": 48}
+    video = {**sizes, "caption_channels": TEXT_WIDTH}
+    save(randomised(LTXVModel(operations=operations, **video)), "diffusion_models/ltx.safetensors", **video)
+    sound = {"audio_num_attention_heads": 2, "audio_attention_head_dim": 8, "audio_cross_attention_dim": 16}
+    both = {**sizes, **sound, "caption_channels": TEXT_WIDTH // 2, "connector_num_layers": 0}
+    save(randomised(LTXAVModel(operations=operations, **both)), "diffusion_models/ltx_av.safetensors", **both)
+
+    blocks = [["compress_all", 1]] * 3 + [["res_x", 1]]
+    config = {"dims": 3, "latent_channels": 128, "blocks": blocks, "patch_size": 4, "norm_layer": "pixel_norm"}
+    config |= {"latent_log_var": "uniform", "encoder_base_channels": 4, "decoder_base_channels": 8}
+    weights = randomised(VideoVAE(config=config))
+    weights["per_channel_statistics.std-of-means"] = torch.ones(128)
+    save(weights, "vae/ltx.safetensors", "vae", **config)
+
+
 def main(comfyui, models):
     sys.path.insert(0, comfyui)
     import comfy.cli_args
@@ -28,13 +49,13 @@ def main(comfyui, models):
     comfy.cli_args.args.cpu = True
     import comfy.ops
     from comfy.ldm.depth_anything_3.model import DepthAnything3Net
-    from comfy.ldm.wan.model import WanModel
+    from comfy.ldm.wan.model import VaceWanModel, WanModel
     from comfy.ldm.wan.vae import WanVAE
     from comfy.taesd.taehv import TAEHV
 
-    def save(weights, name, **config):
+    def save(weights, name, part="transformer", **config):
         Path(models, name).parent.mkdir(parents=True, exist_ok=True)
-        save_file(weights, Path(models, name), {"config": json.dumps({"transformer": config})} if config else None)
+        save_file(weights, Path(models, name), {"config": json.dumps({part: config})} if config else None)
 
     torch.manual_seed(0)
     operations = comfy.ops.disable_weight_init
@@ -66,6 +87,16 @@ def main(comfyui, models):
     save(
         {f"model.diffusion_model.{key}": value for key, value in weights.items()}, "geometry_estimation/da3.safetensors"
     )
+
+    for name, channels in (("wan_t2v_low", 16), ("wan_i2v_low", 36)):
+        weights = randomised(WanModel(in_dim=channels, operations=operations, **sizes))
+        save(weights, f"diffusion_models/{name}.safetensors", text_dim=TEXT_WIDTH)
+    weights = randomised(VaceWanModel(vace_layers=1, vace_in_dim=96, operations=operations, **sizes))
+    save(weights, "diffusion_models/wan_vace.safetensors", text_dim=TEXT_WIDTH)
+    weights = randomised(WanModel(in_dim=48, out_dim=48, operations=operations, **sizes))
+    save(weights, "diffusion_models/wan_5b.safetensors", text_dim=TEXT_WIDTH)
+    save(randomised(TAEHV(48)), "vae/wan_5b.safetensors")
+    tiny_ltx(operations, save)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,9 @@ import sys
 import time
 from collections import Counter
 from fractions import Fraction
+from itertools import groupby
 from pathlib import Path
+from types import SimpleNamespace
 
 import comfy.model_management
 import folder_paths
@@ -16,6 +18,7 @@ from comfy_api.latest import InputImpl, Types
 from safetensors.torch import load_file, save_file
 
 CALLS = Counter()
+DENOISERS = []
 
 
 class TinyClip:
@@ -61,7 +64,8 @@ class Probe:
             heard = parts.audio and {"seconds": seconds, "start": audio[40:200].mean().item()}
             return {**self.describe(parts.images), "id": id(item), "fps": float(parts.frame_rate), "audio": heard}
         if isinstance(item, dict) and "samples" in item:
-            return {"shape": list(item["samples"].shape), "values": item["samples"].flatten().tolist()}
+            parts = item["samples"].unbind() if item["samples"].is_nested else [item["samples"]]
+            return {"shape": list(parts[0].shape), "values": torch.cat([part.flatten() for part in parts]).tolist()}
         return item.as_dict() if hasattr(item, "as_dict") else item
 
 
@@ -176,8 +180,57 @@ class SearchMeter:
         cache = next(module for name, module in sys.modules.items() if name.endswith("host.search_cache")).CACHE
         cache.budget = lambda: budget
         counts = {**CALLS, "bytes": cache.size, "has_buffer": cache.buffer is not None}
+        if DENOISERS:
+            counts["calls_in_a_row"] = [len(list(calls)) for _, calls in groupby(DENOISERS)]
         CALLS.clear()
+        DENOISERS.clear()
         return (counts,)
+
+
+class Wrapped:
+    """Adds a wrapper where TorchCompileModel adds its own. This one halves the prediction."""
+
+    RETURN_TYPES, FUNCTION = ("MODEL",), "run"
+    INPUT_TYPES = classmethod(lambda cls: {"required": {"model": ("MODEL",)}})
+
+    def run(self, model):
+        model = model.clone()
+        model.add_wrapper_with_key("apply_model", "test", lambda apply, *args, **options: apply(*args, **options) / 2)
+        return (model,)
+
+
+class SilentAudio:
+    """Stands for LTX's audio VAE, and makes an empty audio latent of its shape."""
+
+    RETURN_TYPES, FUNCTION = ("LATENT", "VAE"), "run"
+    INPUT_TYPES = classmethod(lambda cls: {"required": {}})
+    first_stage_model = SimpleNamespace(output_sample_rate=8000)
+
+    def run(self):
+        return {"samples": torch.zeros(1, 8, 9, 16), "type": "audio"}, self
+
+    def decode(self, latent):
+        return torch.zeros(1, 8000, 2)
+
+
+class WithAttentionMask:
+    """LTX-Video's text encoder gives one, and its model needs it."""
+
+    RETURN_TYPES, FUNCTION = ("CONDITIONING",), "run"
+    INPUT_TYPES = classmethod(lambda cls: {"required": {"prompt": ("CONDITIONING",)}})
+
+    def run(self, prompt):
+        return (
+            [[text, {**more, "attention_mask": torch.ones(text.shape[:2], dtype=torch.long)}] for text, more in prompt],
+        )
+
+
+class NoReward:
+    RETURN_TYPES, FUNCTION = ("VIGOR_REWARD",), "run"
+    INPUT_TYPES = classmethod(lambda cls: {"required": {}})
+
+    def run(self):
+        return (lambda frames: None,)
 
 
 class Flow:
@@ -212,6 +265,8 @@ class SplatsOnCpu:
 def count_calls(module, inputs):
     if type(module).__name__ in ("CausalWanModel", "Decoder3d"):
         CALLS[type(module).__name__] += 1
+    if type(module).__name__ in ("WanModel", "VaceWanModel"):
+        DENOISERS.append(id(module))
 
 
 torch.nn.modules.module.register_module_forward_pre_hook(count_calls)
@@ -228,6 +283,10 @@ NODE_CLASS_MAPPINGS = {
         BrightnessReward,
         HeldReward,
         SearchMeter,
+        Wrapped,
+        SilentAudio,
+        WithAttentionMask,
+        NoReward,
         Flow,
         SplatsOnCpu,
         FlatWall,

@@ -36,12 +36,14 @@ def add_user_files(server):
 def shrink(prompt):
     """Change only model files, sizes, and a reward that random clips would all fail. The wiring stays as shipped."""
     kinds = {node["class_type"] for node in prompt.values()}
-    model = "wan_causal" if kinds & SEARCHES else "wan_i2v" if "WanImageToVideo" in kinds else "wan_t2v"
+    families = {"WanImageToVideo": "wan_i2v", "WanVaceToVideo": "wan_vace", **dict.fromkeys(SEARCHES, "wan_causal")}
+    is_5b = any("5B" in node["inputs"].get("unet_name", "") for node in prompt.values())
+    model = next((families[kind] for kind in kinds & families.keys()), "wan_5b" if is_5b else "wan_t2v")
     small = {"width": 64, "height": 48, "length": 9}
     changes = {
         "UNETLoader": {"unet_name": f"{model}.safetensors"},
         "LoraLoaderModelOnly": {"lora_name": "wan.safetensors"},
-        "VAELoader": {"vae_name": "wan.safetensors"},
+        "VAELoader": {"vae_name": "wan_5b.safetensors" if is_5b else "wan.safetensors"},
         "VigorLoadVggt": {"model_name": "tiny.safetensors"},
         "VigorRewardModel": {"max_points": 256},
         "LoadVideo": {"file": "room.mp4"},
@@ -53,6 +55,8 @@ def shrink(prompt):
         "VigorTrainSft": TRAINING,
         "VigorTrainDpo": TRAINING,
         "VigorSearchSweep": {"budgets": "1, 2", "reward_model": ["brightness", 0]},
+        "VigorSearchDrafts": {"seeds": 3, "reward_model": ["brightness", 0]},
+        "Wan22ImageToVideoLatent": {**small, "height": 64},
         "VigorReconstruct": {"frames": 6},
         "EmptyHunyuanLatentVideo": small,
         "WanImageToVideo": small,
@@ -60,7 +64,7 @@ def shrink(prompt):
         "EmptyARVideoLatent": {**small, "length": 13},
     }
     for node in prompt.values():
-        tiny = node["inputs"].get("vae_name", "").startswith("lighttae")
+        tiny = node["inputs"].get("vae_name", "").startswith("lighttaew2_1")
         node["inputs"].update({"vae_name": "tiny.safetensors"} if tiny else changes.get(node["class_type"], {}))
         if node["class_type"] == "VigorSearchBranch":
             node["inputs"]["blocks"] = 1

@@ -1,1 +1,1 @@
-"""Search a causal generator: one beam algorithm, of which Search on Start and Search on Path are settings."""
+"""Search a generator's seeds. One beam algorithm serves the paper's three methods, and the search over drafts."""

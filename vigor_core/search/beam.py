@@ -1,12 +1,14 @@
 """The state of a search. Everything here is immutable, so any step can be run again or forked."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from ..reward.liveliness import Liveliness
 from ..reward.protocol import WindowMotion
 from ..reward.rules import careful_reward
+from ..reward.score import Score
 from ..util.seeds import derived_seed
 from .generator import Block, Generator
 
@@ -25,6 +27,9 @@ class WindowScore:
     consistency: float
     motion: WindowMotion | None
     """None where the reward already weighs motion itself."""
+    score: Score
+    judged: bool
+    """Whether its reward tells it from other paths by more than noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +48,16 @@ class Path:
         return self.windows[-1].blocks if self.windows else 0
 
     @property
+    def judged(self) -> bool:
+        return any(window.judged for window in self.windows)
+
+    @property
     def liveliness(self) -> Liveliness | None:
         """That of a whole clip that went on as the path has so far."""
         windows = [(window.motion.liveliness, window.share) for window in self.windows if window.motion]
         return Liveliness.mean(*zip(*windows, strict=True)) if windows else None
 
-    @property
+    @cached_property
     def reward(self) -> float:
         """The cumulative reward, by which paths are both pruned and finally picked. 0 before any scoring."""
         return self._reward_of(self.windows) if self.windows else 0.0
@@ -79,17 +88,24 @@ class Path:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A scored path, as the tree shows it."""
+    """A path, as the tree shows it."""
 
     id: str
     parent: str | None
     blocks: int
-    seed: int
-    reward: float
-    label: str
+    seeds: tuple[int, ...]
+    """Of the whole clip that it leads to, if it does not branch again."""
+    round: int
+    """Candidates of one round compete with each other."""
+    reward: float | None = None
+    """None for the place that Rewind went back to."""
+    judged: bool = True
+    label: str = ""
     """The verdict on its newest window, where the reward model gives one."""
-    thumbnail: bytes
-    """A JPEG of its last frame."""
+    preview: object = None
+    """What its scorer made of it for the panel."""
+    seconds: float = field(default=0.0, compare=False)
+    """Spent on decoding and scoring it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +119,8 @@ class Beam:
     """Every candidate that was scored on the way here."""
     model: str | None = None
     """The name of the reward model that scored last."""
+    replay: bool = False
+    """Whether the user gave every block's seed, which leaves nothing to search."""
 
     @property
     def blocks(self) -> int:

@@ -1,4 +1,4 @@
-"""What the search needs of a causal generator."""
+"""What the search needs of a generator. It makes a clip in blocks: of frames if it is causal, or else of steps."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,9 +9,25 @@ from ..util.progress import Progress
 from ..video.clip import Frame
 
 
+class Layout(Protocol):
+    """How the making of a clip divides into blocks."""
+
+    @property
+    def blocks(self) -> int: ...
+
+    @property
+    def fewest_to_score(self) -> int:
+        """How many blocks a path needs before it can be scored."""
+        ...
+
+    def position(self, blocks: int) -> int:
+        """What users call the end of so many blocks: a block's number, or a step's."""
+        ...
+
+
 @dataclass(frozen=True)
-class Layout:
-    """How a clip divides into blocks, in latent frames."""
+class FrameLayout:
+    """A causal generator's blocks, in latent frames."""
 
     latent_frames: int
     block: int = 1
@@ -23,8 +39,7 @@ class Layout:
     def __post_init__(self) -> None:
         made = self.latent_frames - self.given
         if made < 1 or self.latent_frames < 2 or made % self.block:
-            fewest = 2 if self.given + self.block < 2 else 1
-            lower = max(made // self.block, fewest)
+            lower = max(made // self.block, self.fewest_to_score)
             fitting = [self.video_frames(self.end(blocks)) for blocks in (lower, lower + 1)]
             raise VigorError(
                 f"A length of {self.video_frames(self.latent_frames)} frames does not divide into blocks of "
@@ -35,6 +50,14 @@ class Layout:
     @property
     def blocks(self) -> int:
         return (self.latent_frames - self.given) // self.block
+
+    @property
+    def fewest_to_score(self) -> int:
+        """One latent frame is a single picture, which has no geometry."""
+        return 2 if self.end(1) < 2 else 1
+
+    def position(self, blocks: int) -> int:
+        return blocks
 
     def end(self, blocks: int) -> int:
         """How many latent frames a path of so many blocks has."""
@@ -75,10 +98,23 @@ class Generator(Protocol):
         """The latent of the block after `parent`, or of the first block."""
         ...
 
+    def retain(self, tips: Iterable[Block]) -> None:
+        """A hint that only the paths that end in these blocks will be asked about."""
+        ...
+
+
+class CausalGenerator(Generator, Protocol):
+    @property
+    def layout(self) -> FrameLayout: ...
+
     def frames(self, block: Block, progress: Progress) -> Sequence[Frame]:
         """Every frame of the block, at the working size. The first block's include the start image."""
         ...
 
-    def retain(self, tips: Iterable[Block]) -> None:
-        """A hint that only the paths that end in these blocks will be asked about."""
+
+class DraftGenerator(Generator, Protocol):
+    """A block that has another seed than its path's first begins with fresh noise."""
+
+    def images(self, block: Block, progress: Progress) -> Any:
+        """(frames, H, W, 3): the whole clip, as it is predicted at the block's end."""
         ...

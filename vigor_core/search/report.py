@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 
 from ..util.errors import VigorError
 from .beam import Beam
@@ -10,17 +11,30 @@ from .beam import Beam
 def report(beam: Beam) -> str:
     """JSON about the beam's first path. Its `seed_path` gives the same clip without searching."""
     path = beam.paths[0]
-    return json.dumps(
-        {
-            "seed_path": " ".join(map(str, path.seeds)),
-            "reward": path.reward if path.windows else None,
-            "scored_blocks": path.scored_blocks,
-            "blocks": path.blocks,
-            "candidates": len(beam.tree),
-            "model": beam.model,
-        },
-        indent=2,
+    found = {
+        "seed_path": seed_path_text(path.seeds),
+        "reward": path.reward if path.windows else None,
+        "scored_blocks": path.scored_blocks,
+        "blocks": path.blocks,
+        "candidates": len([candidate for candidate in beam.tree if candidate.reward is not None]),
+        "model": beam.model,
+    }
+    return json.dumps({"warning": warning, **found} if (warning := doubt(beam)) else found, indent=2)
+
+
+def doubt(beam: Beam) -> str:
+    """Why the search's choice means nothing, or an empty text if it does."""
+    scored = [candidate for candidate in beam.tree if candidate.reward is not None]
+    if len(scored) < 2 or any(candidate.judged for candidate in scored):
+        return ""
+    return (
+        f"VIGOR could not choose: it could not judge the set in any of the {len(scored)} tries, so the result is no "
+        "better than a plain video. Pick by eye, or leave the subjects out with a subject finder."
     )
+
+
+def seed_path_text(seeds: Sequence[int]) -> str:
+    return " ".join(map(str, seeds))
 
 
 def read_seed_path(text: str) -> list[int]:
@@ -30,6 +44,6 @@ def read_seed_path(text: str) -> list[int]:
     for word in words:
         if not re.fullmatch(r"[0-9]{1,20}", word) or int(word) >= 2**64:
             raise VigorError(
-                f"'{word[:30]}' in the seed path is not a seed. Paste the report or the seed path from Finish."
+                f"'{word[:30]}' in the seed path is not a seed. Paste a search's report, or only its seed path."
             )
     return list(map(int, words))

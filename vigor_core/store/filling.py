@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 from filelock import Timeout
 
@@ -17,8 +16,8 @@ from .candidates import CandidateStore
 from .entries import Entry, Generated, Origin, Prompt, entry_id
 from .rankings import Ranking
 
-Prepare = Callable[[Prompt], Callable[[int], Generated]]
-"""Does what a prompt's seeds share, such as encoding its text, and gives the function that generates one seed."""
+Prepare = Callable[[Prompt, Sequence[int]], Callable[[int], Generated]]
+"""Does what a prompt's missing seeds share, such as encoding its text, and gives the function that generates one."""
 
 _FAILED_PROMPTS_IN_A_ROW = 3
 
@@ -50,20 +49,26 @@ def fill_store(
     def waiting() -> None:
         progress(done)
 
+    def is_there(prompt: Prompt, seed: int) -> bool:
+        entry = store.entry(prompt.id, entry_id(origin, seed))
+        return entry is not None and _is_complete(entry, model, sub_progress(progress, done, done))
+
     for prompt in _claimed(store, prompts, waiting):
         remove_stale_temp_files(store.folder_of(prompt.id))
-        generator, failures = cache(prepare), failures + 1
+        missing, generate, failures = [seed for seed in seeds if not is_there(prompt, seed)], None, failures + 1
         for seed in seeds:
-            entry, scoring = store.entry(prompt.id, entry_id(origin, seed)), sub_progress(progress, done, done)
-            if entry and _is_complete(entry, model, scoring):
+            # A new clip also restores the conditioning that it shares with the others.
+            if seed not in missing or (generate and is_there(prompt, seed)):
                 store.add_prompt(prompt)  # Its record may have been removed.
                 tally.found, failures = tally.found + 1, 0
             else:
                 try:
-                    generate, start = generator(prompt), time.monotonic()
-                    made = generate(seed)
-                    entry = store.add(prompt, origin, seed, replace(made, seconds=time.monotonic() - start))
-                    entry.score(model, scoring)
+                    generate = generate or prepare(prompt, missing)
+                    start, made = time.monotonic(), generate(seed)
+                    entry = store.add(
+                        prompt, origin, seed, replace(made, seconds=made.seconds or time.monotonic() - start)
+                    )
+                    entry.score(model, sub_progress(progress, done, done))
                     tally.generated, failures = tally.generated + 1, 0
                 except ClipError as error:  # One clip of NaN must not end the night's work.
                     tally.failed.append(f"seed {seed} of '{prompt.text[:40]}': {error}")

@@ -1,7 +1,7 @@
 // The scores of one or many videos.
 import { clipColumns, Viewer } from "../viewer/viewer.js";
 
-function panel(ranked) {
+function panel({ ranked = false, shown = 1 }) {
   const viewer = new Viewer();
   return ({ output }) => {
     if (!output.vigor_scores?.length) return null;
@@ -13,9 +13,10 @@ function panel(ranked) {
       has("rejection") && ["result", "auto", (row) => row.rejection || "✓ kept"],
     ];
     const columns = clipColumns(rows, ...more.filter(Boolean));
-    return viewer.show({ rows, columns, heading: output.vigor_text?.join("\n"), warning: output.vigor_doubt?.at(-1) });
+    return viewer.show({ rows, columns, picked: rows.slice(0, shown), heading: output.vigor_text?.join("\n"), warning: output.vigor_doubt?.at(-1) });
   };
 }
 
-export const scoresPanel = () => panel(false);
-export const rankingPanel = () => panel(true);
+export const scoresPanel = () => panel({});
+export const rankingPanel = () => panel({ ranked: true });
+export const comparisonPanel = () => panel({ shown: 2 });

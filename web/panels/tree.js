@@ -1,71 +1,68 @@
-// The search tree: blocks across, candidates down, and the paths to pick from below it.
-import { api } from "../../../scripts/api.js";
-import { element, fixed, quiet, shape } from "./dom.js";
+// The search tree: blocks or steps across, and candidates down.
+import { fixed, shape } from "./dom.js";
 
-const [WIDTH, HEIGHT, MARGIN] = [480, 260, 20];
+const [WIDTH, MARGIN, AXIS] = [480, 20, 16];
+const isScored = (candidate) => candidate.reward != null; // The place that Rewind went back to is not.
 
-// From red for the lowest reward in the tree to blue for the highest.
-const colour = (share) => `color-mix(in oklab, #2f9bff ${Math.round(share * 100)}%, #ff4a3d)`;
-
-const pictureUrl = (candidate) => api.apiURL(`/vigor/pictures/${candidate.thumbnail}`);
-
-// While the search runs, its new candidates come one at a time.
-export function treePanel() {
-  return ({ output: { vigor_tree: trees, vigor_candidates: added = [] }, running }) => {
-    if (!trees) return null;
-    const { blocks, candidates, paths } = trees.at(-1);
-    if (!candidates.length && !added.length) return running ? quiet("Generating the first candidates.") : null;
-    return element("div", { className: "vigor-content" }, ...draw(blocks, [...candidates, ...added], added.length ? [] : paths));
-  };
+// From red for the worst of a round to blue for its best. Rewards that add up along a path differ too little to show.
+function colour(candidate, rivals) {
+  if (!candidate.judged) return "#8a8f98";
+  const rewards = [...new Set(rivals.filter((rival) => rival.judged).map((rival) => rival.reward))].sort((a, b) => a - b);
+  const share = rewards.length > 1 ? rewards.indexOf(candidate.reward) / (rewards.length - 1) : 1;
+  return `color-mix(in oklab, #2f9bff ${Math.round(share * 100)}%, #ff4a3d)`;
 }
 
-function draw(blocks, candidates, paths) {
+// Each candidate has its row to itself from its parent on, so no edge passes through another's dot.
+function rowsOf(byId, followsParent) {
+  const [rows, taken] = [new Map(), []];
+  for (const candidate of byId.values()) {
+    const parent = byId.get(candidate.parent);
+    const [from, to] = [parent?.position ?? 0, candidate.position];
+    const isFree = (row) => !taken[row]?.some(([start, end]) => start < to && from < end);
+    let row = followsParent && parent && isFree(rows.get(parent)) ? rows.get(parent) : 0;
+    while (!isFree(row)) row++;
+    (taken[row] ??= []).push([from, to]);
+    rows.set(candidate, row);
+  }
+  return rows;
+}
+
+// The best of the paths that the search ended with or, while it runs, of its newest round.
+export function leaderOf({ candidates, paths }) {
+  const ends = candidates.filter((each) => (paths.length ? paths.includes(each.id) : each.round === candidates.at(-1).round));
+  return (ends.length ? ends : candidates).reduce((a, b) => (b.reward > a.reward ? b : a));
+}
+
+export const inWords = (candidate, unit) =>
+  `${unit} ${candidate.position} · ${candidate.label} · reward ${fixed(candidate.reward, 3)} · seed ${candidate.seed}`;
+
+// `listeners` are set on each dot, and get its candidate.
+export function drawTree(tree, height, listeners) {
+  const { unit, length, candidates } = tree;
   const byId = new Map(candidates.map((candidate) => [candidate.id, candidate]));
-  const columns = Map.groupBy(byId.values(), (candidate) => candidate.blocks);
-  const rows = Math.max(...[...columns.values()].map((column) => column.length));
-  const rewards = candidates.map((candidate) => candidate.reward);
-  const [low, high] = [Math.min(...rewards), Math.max(...rewards)];
-  const [across, down] = [(WIDTH - 2 * MARGIN) / blocks, (HEIGHT - MARGIN) / rows];
-  const place = (candidate) =>
-    candidate
-      ? [MARGIN + candidate.blocks * across, (columns.get(candidate.blocks).indexOf(candidate) + 0.5) * down]
-      : [MARGIN, (HEIGHT - MARGIN) / 2];
-
-  const ends = paths.map((id) => byId.get(id)).filter(Boolean);
-  const leader = (ends.length ? ends : columns.get(candidates.at(-1).blocks)).reduce((a, b) => (b.reward > a.reward ? b : a));
+  const [drawn, rows] = [[...byId.values()], rowsOf(byId, unit === "step")];
+  const rounds = Map.groupBy(drawn, (candidate) => candidate.round);
+  const [across, down] = [(WIDTH - 2 * MARGIN) / length, (height - AXIS) / (Math.max(...rows.values()) + 1)];
+  const place = (candidate) => (candidate ? [MARGIN + candidate.position * across, (rows.get(candidate) + 0.5) * down] : [MARGIN, (height - AXIS) / 2]);
   const winning = new Set();
-  for (let step = leader; step; step = byId.get(step.parent)) winning.add(step);
+  for (let step = leaderOf(tree); step; step = byId.get(step.parent)) winning.add(step);
+  const marked = (candidate) => (winning.has(candidate) ? "vigor-winning" : "");
 
-  const preview = element("img", { alt: "The last frame of the candidate" });
-  const caption = element("figcaption");
-  const show = (candidate) => {
-    preview.src = pictureUrl(candidate);
-    caption.textContent = `block ${candidate.blocks} · ${candidate.label} · reward ${fixed(candidate.reward, 3)} · seed ${candidate.seed}`;
+  const edge = (candidate) => {
+    const [[left, top], [right, y]] = [place(byId.get(candidate.parent)), place(candidate)];
+    return shape("polyline", { class: marked(candidate), points: `${left},${top} ${left + across * 0.7},${y} ${right},${y}` });
   };
-  const edge = (candidate) =>
-    shape("polyline", { class: winning.has(candidate) ? "vigor-winning" : "", points: `${place(byId.get(candidate.parent))} ${place(candidate)}` });
   const dot = (candidate) => {
     const [cx, cy] = place(candidate);
-    const made = shape("circle", { cx, cy, r: Math.min(8, across * 0.4, down * 0.42), class: winning.has(candidate) ? "vigor-winning" : "" });
-    made.style.fill = colour((candidate.reward - low) / (high - low || 1));
-    made.onpointerenter = () => show(candidate);
+    if (!isScored(candidate)) return shape("rect", { x: cx - 3, y: cy - 3, width: 6, height: 6 }, shape("title", {}, `Rewind to ${unit} ${candidate.position}`));
+    const made = shape("circle", { cx, cy, r: Math.min(8, across * 0.4, down * 0.46), class: marked(candidate) }, shape("title", {}, inWords(candidate, unit)));
+    made.style.fill = colour(candidate, rounds.get(candidate.round));
+    for (const [event, listener] of Object.entries(listeners)) made[event] = () => listener(candidate);
     return made;
   };
-  const ticks = [...columns.keys()].map((block) => shape("text", { x: MARGIN + block * across, y: HEIGHT - 4 }, `${block}`));
-  const drawn = [...byId.values()];
-  const choice = (candidate, index) =>
-    element(
-      "figure",
-      { onpointerenter: () => show(candidate) },
-      element("img", { src: pictureUrl(candidate), alt: `Path ${index + 1}` }),
-      element("figcaption", {}, `${index + 1}: ${fixed(candidate.reward, 3)}`),
-    );
-
-  show(leader);
-  return [
-    shape("svg", { class: "vigor-tree", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Search tree" }, ...drawn.map(edge), ...drawn.map(dot), ...ticks),
-    quiet(`Each dot is one try at a block. Reward: red ${fixed(low, 2)}, blue ${fixed(high, 2)}. The bold path is best.`),
-    element("figure", { className: "vigor-preview" }, preview, caption),
-    element("div", { className: "vigor-choices" }, ...(ends.length > 1 ? ends.map(choice) : [])),
-  ];
+  const positions = new Set([...drawn.map((candidate) => candidate.position), length]);
+  const ticks = [...positions].map((position) => shape("text", { x: MARGIN + position * across, y: height - 3 }, `${position}`));
+  const boldLast = drawn.toSorted((a, b) => winning.has(a) - winning.has(b));
+  const frame = { class: "vigor-tree", viewBox: `0 0 ${WIDTH} ${height}`, role: "img", "aria-label": "Search tree" };
+  return shape("svg", frame, ...boldLast.map(edge), ...drawn.map(dot), shape("text", { x: MARGIN - 6, y: height - 3 }, unit), ...ticks);
 }

@@ -1,0 +1,3 @@
+"""VIGOR/search: the nodes that search a generator's seeds."""
+
+CATEGORY = "VIGOR/search"
