@@ -75,9 +75,9 @@ def one_prompt(folder, text):
 
 
 def saving(means):
-    """The calls are interpolated between the searches on either side of best-of-8. 0 if none gets there."""
+    """The calls are interpolated to where drafts reach best-of-8 and stay there. 0 if they never do."""
     (calls, target, _), drafts = means[BEST_OF.index(8)], means[len(BEST_OF) :]
-    needed = np.interp(-target, -np.minimum.accumulate(drafts[:, 1]), drafts[:, 0], right=np.inf)
+    needed = np.interp(-target, -np.maximum.accumulate(drafts[::-1, 1])[::-1], drafts[:, 0], right=np.inf)
     return float(calls / needed)
 
 
@@ -106,6 +106,8 @@ def main(folder, prompts, seed, plot):
     default, best_of_8 = means[len(BEST_OF) + DRAFTS.index(plans.DEFAULT_SEEDS)], means[BEST_OF.index(8)]
     figures = {"saving": saving(means), "saving_90_percent": np.quantile(resampled, [0.05, 0.95]).tolist()}
     figures |= {"motion_kept": default[2] / means[0, 2], "calls": default[0], "drafts": default[1]}
+    paired = found[:, len(BEST_OF) + DRAFTS.index(plans.DEFAULT_SEEDS), 1] - found[:, BEST_OF.index(8), 1]
+    figures |= {"over_best_of_8": paired.mean(), "over_best_of_8_error": paired.std() / np.sqrt(prompts)}
     figures |= {"best_of_8": best_of_8[1], "none": means[0, 1], "prompts": prompts}
     report(("search", "calls", "true distortion, px", "standard error", "motion kept"), rows, figures)
 

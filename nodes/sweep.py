@@ -9,8 +9,8 @@ from ..vigor_core.evaluation.sets import set_of_origin
 from ..vigor_core.reward.models import as_reward_model
 from ..vigor_core.search import methods as causal_methods
 from ..vigor_core.search import steps
-from ..vigor_core.search.budgets import Plan, plans
-from ..vigor_core.search.drafts.scoring import BestTake, DraftScorer
+from ..vigor_core.search.budgets import SweepPoint, plans
+from ..vigor_core.search.drafts.scoring import DraftScorer
 from ..vigor_core.search.drafts.search import search_drafts, start_drafts
 from ..vigor_core.search.scoring import WindowScorer
 from ..vigor_core.search.sweep import sweep
@@ -20,7 +20,7 @@ from .candidates import StoreWire, store_input
 from .evaluation import CATEGORY
 from .host import api
 from .host.api import io
-from .host.causal_wan import CausalWan, is_causal
+from .host.causal_wan import CausalWan, block_size_of, is_causal
 from .host.draft_generator import StockGenerator
 from .host.generation import SamplerInputs, generated
 from .host.progress import progress_bar, time_left
@@ -140,7 +140,7 @@ class SearchSweep(io.ComfyNode):
         if not causal and (sampler is None or (negative is None and cfg != 1)):
             raise VigorError("This model is not causal. Connect a sampler, and a negative prompt unless cfg is 1.")
 
-        def search_blocks(plan: Plan, prompt: Prompt, seed: int) -> Generated:
+        def search_blocks(plan: SweepPoint, prompt: Prompt, seed: int) -> Generated:
             shot = SamplerInputs.of(prompt, model, clip, vae, None, latent)
             wan = CausalWan.of(shot.model, shot.positive, sigmas, first_sigmas, shot.latent, block_size)
             beam = steps.start(generator := WanGenerator(wan, vae, scoring_vae or vae), seed)
@@ -149,21 +149,20 @@ class SearchSweep(io.ComfyNode):
             samples, images = generator.result(steps.finish(beam, searching).paths[0])
             return generated(as_video(images, fps), model, {"samples": samples}, shot.positive)
 
-        def search_steps(plan: Plan, prompt: Prompt, seed: int) -> Generated:
+        def search_steps(plan: SweepPoint, prompt: Prompt, seed: int) -> Generated:
             shot = SamplerInputs.of(prompt, model, clip, vae, negative, latent)
             sampling = shot.sampling(cfg, sampler, sigmas, low_noise_model, switch_step)
             drafts = plan.for_drafts(sampling.steps, sampling.switch)
-            generator, best = StockGenerator(sampling, drafts, vae, scoring_vae), BestTake(drafts.blocks)
-            beam = start_drafts(generator, drafts, seed)
-            search_drafts(beam, drafts, DraftScorer(scorer.model, fps, best), progress=searching)
-            assert best.path is not None
-            return generated(as_video(best.images, fps), model, generator.latent(best.path), shot.positive)
+            generator, judge = StockGenerator(sampling, drafts, vae, scoring_vae), DraftScorer(scorer.model, fps)
+            search_drafts(start_drafts(generator, drafts, seed), drafts, judge, progress=searching)
+            assert judge.best is not None
+            return generated(as_video(judge.best.images, fps), model, generator.latent(judge.best.path), shot.positive)
 
-        def origin(plan: Plan, details: dict[str, Any]) -> Origin:
+        def origin(plan: SweepPoint, details: dict[str, Any]) -> Origin:
             # Without a search the reward steers nothing, so that video is kept when the reward changes.
             steering = scorer.model.fingerprint, window, recipe_of(cls.hidden, model, ["scoring_vae"])
             wires = ["model", "clip", "vae", "sigmas", "latent", "first_sigmas"]
-            settings = [block_size, float(fps), plan.label, *(steering if plan.method else ())]
+            settings = [block_size_of(model, block_size), float(fps), plan.label, *(steering if plan.method else ())]
             if not causal:
                 wires += ["sampler", "negative"]
                 settings += [float(cfg), *second_expert_recipe(cls.hidden, low_noise_model, switch_step)]

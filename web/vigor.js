@@ -23,7 +23,7 @@ const PANELS = {
   VigorSearchScore: blocksPanel,
   VigorSearchDrafts: draftsPanel,
   VigorApplyRetake: comparisonPanel,
-  VigorRetakeMask: textPanel,
+  VigorRetakeMask: scoresPanel,
   VigorBuildPairs: pairsPanel,
   VigorTrainSft: trainingPanel,
   VigorTrainDpo: trainingPanel,
@@ -47,7 +47,7 @@ const PANELS = {
   VigorTrainSplats: textPanel,
   VigorDoctor: textPanel,
 };
-const [WIDTH, TEXT_HEIGHT, LEAST_HEIGHT, HEIGHT, TREE_HEIGHT] = [540, 90, 330, 540, 220];
+const [WIDTH, TEXT_HEIGHT, LEAST_HEIGHT, HEIGHT, TREE_HEIGHT] = [540, 90, 330, 540, 320];
 const NOT_RUN = { output: {} };
 const LOOK_EVERY = 200; // Milliseconds. No hook tells an extension that another tab is active, or that it was renamed.
 

@@ -22,7 +22,7 @@ def is_causal(patcher: Any) -> bool:
     return hasattr(patcher.model.diffusion_model, "init_kv_caches")
 
 
-def _block_size(patcher: Any, asked: int) -> int:
+def block_size_of(patcher: Any, asked: int) -> int:
     """Only our loader knows it. ComfyUI's own causal checkpoint is frame-wise."""
     known = patcher.get_attachment(BLOCK_SIZE)
     if known and asked not in (FROM_THE_MODEL, known):
@@ -85,7 +85,7 @@ class CausalWan:
                 raise VigorError("The start image and the latent differ in size. Connect both outputs of ARVideoI2V.")
             image = model.process_latent_in(image).to(model.get_dtype_inference())
         canvas = model.process_latent_in(canvas) if canvas.count_nonzero() else canvas
-        layout = FrameLayout(canvas.shape[2], _block_size(patcher, block), 0 if image is None else image.shape[2])
+        layout = FrameLayout(canvas.shape[2], block_size_of(patcher, block), 0 if image is None else image.shape[2])
         return cls(patcher, positive[0][0], sigmas, first_sigmas, canvas, image, layout)
 
     @property

@@ -17,8 +17,6 @@ from .causal_wan import is_causal
 from .latents import decoded, latent_parts
 from .sampling import Draft, Sampling
 
-DEFAULT_VARIATION = 0.3
-
 
 @dataclass(frozen=True, eq=False)
 class StockGenerator:
@@ -27,7 +25,6 @@ class StockGenerator:
     vae: Any
     scoring_vae: Any = None
     """What decodes the drafts, if not `vae`. A finished take is always judged as `vae` decodes it."""
-    variation: float = DEFAULT_VARIATION
     trim_latent: int = 0
     """Latent frames at the start that hold reference images."""
 
@@ -61,13 +58,13 @@ class StockGenerator:
     def _memory_needed(self) -> int:
         """For each draft: two answers of the model for each step so far, and three latents for each checkpoint."""
         size = sum(part.numel() * 4 for part in latent_parts(self.sampling.latent["samples"]))
-        waiting = enumerate(zip(self.layout.drafts(), self.layout.checkpoints, strict=False), 1)
-        return size * max((count * (2 * each.step + 3 * passed) for passed, (count, each) in waiting), default=0)
+        checkpoints = self.layout.checkpoints
+        return size * self.layout.most_drafts * (2 * checkpoints[-1].step + 3 * len(checkpoints)) if checkpoints else 0
 
     def grow(self, parent: Block | None, seed: int, progress: Progress) -> Draft:
         draft: Draft = Draft.of(seed) if parent is None else parent.latent
         if seed != draft.seed:
-            draft = self.sampling.branched(draft, seed, self.variation)
+            draft = self.sampling.branched(draft, seed, self.layout.variation)
         stop = self.layout.ends[0 if parent is None else parent.index + 1]
         return self.sampling.advanced(draft, stop, self.layout.looks_from(stop), progress)
 

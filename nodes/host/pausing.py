@@ -12,7 +12,7 @@ import comfy.model_patcher
 import comfy.patcher_extension as wrappers
 import torch
 
-Answer = tuple[torch.Tensor | None, ...]
+ModelOutputs = tuple[torch.Tensor | None, ...]
 """The model's output for each conditioning, before guidance. None for one that was not asked for."""
 
 
@@ -21,10 +21,10 @@ class Pause(Exception):
 
 
 class Recording:
-    """Gives the earlier answers in turn, and then asks the model."""
+    """Gives the earlier outputs in turn, and then asks the model."""
 
-    def __init__(self, earlier: Sequence[Answer], keeps_new: bool) -> None:
-        self.answers, self._position, self._keeps_new = list(earlier), 0, keeps_new
+    def __init__(self, earlier: Sequence[ModelOutputs], keeps_new: bool) -> None:
+        self.outputs, self._position, self._keeps_new = list(earlier), 0, keeps_new
 
     def added_to(self, model_options: dict[str, Any]) -> dict[str, Any]:
         """It sits below guidance, since CFG++ samplers and guidance patches learn from each of its calls."""
@@ -36,15 +36,15 @@ class Recording:
 
     def __call__(self, ask: Any, model: Any, conds: list[Any], x: torch.Tensor, *others: Any) -> list[torch.Tensor]:
         position, self._position = self._position, self._position + 1
-        if position < len(self.answers):
+        if position < len(self.outputs):
             return [
-                torch.zeros_like(x) if part is None else part.to(x.device, copy=True) for part in self.answers[position]
+                torch.zeros_like(x) if part is None else part.to(x.device, copy=True) for part in self.outputs[position]
             ]
-        outputs = ask(model, conds, x, *others)
+        new = ask(model, conds, x, *others)
         if self._keeps_new:
-            asked = zip(conds, outputs, strict=True)
-            self.answers.append(tuple(None if cond is None else part.to("cpu", copy=True) for cond, part in asked))
-        return outputs
+            asked = zip(conds, new, strict=True)
+            self.outputs.append(tuple(None if cond is None else part.to("cpu", copy=True) for cond, part in asked))
+        return new
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,17 +69,21 @@ class Prediction:
         return sampling.noise_scaling(sigma, (1 - share) ** 0.5 * noise + share**0.5 * fresh, self.denoised)
 
 
-class Watched:
+class LastCallRecorder:
     """Stands for the model that a sampler calls, and remembers its last call."""
 
+    last: Prediction | None
+
     def __init__(self, model: Callable[..., torch.Tensor]) -> None:
-        self._model = model
-        self.last: Prediction | None = None
+        vars(self).update(_model=model, last=None)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._model, name, value)
+
     def __call__(self, x: torch.Tensor, sigma: torch.Tensor, *arguments: Any, **options: Any) -> torch.Tensor:
         denoised = self._model(x, sigma, *arguments, **options)
-        self.last = Prediction(x.clone(), sigma.flatten()[0].clone(), denoised.clone())
+        vars(self)["last"] = Prediction(x.clone(), sigma.flatten()[0].clone(), denoised.clone())
         return denoised

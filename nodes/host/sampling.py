@@ -1,21 +1,24 @@
-"""Sample with stock guiders, through one expert or two, in as many sittings as a search needs."""
+"""Sample with stock guiders, through one expert or two, with as many pauses as a search needs."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import comfy.model_management as management
 import comfy.sample
 import comfy.samplers
 import torch
+from comfy.k_diffusion.sampling import sample_euler
 
 from ...vigor_core.util.errors import VigorError
 from ...vigor_core.util.progress import Progress, silent
 from ...vigor_core.util.words import counted
-from .pausing import Answer, Pause, Prediction, Recording, Watched
+from .pausing import LastCallRecorder, ModelOutputs, Pause, Prediction, Recording
 
 HALFWAY = 0
+_CANNOT_PAUSE = "This sampler works in a way that cannot be paused. Use one from KSamplerSelect."
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +30,8 @@ class Run:
     """For the noise that the sampler adds."""
     x: torch.Tensor | None = None
     """Where it begins, unless that is the take's own noise."""
-    answers: tuple[Answer, ...] = ()
+    outputs: tuple[ModelOutputs, ...] = ()
+    is_branch: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +71,15 @@ class Sampling:
         low_noise_guider: Any = None,
         switch_step: int = HALFWAY,
     ) -> "Sampling":
-        if not hasattr(sampler, "sampler_function"):
-            raise VigorError("This sampler is not of ComfyUI's usual kind. Use one from KSamplerSelect.")
         if len(sigmas) < 2:
             raise VigorError("The sigmas hold no step. Raise the scheduler's steps or its denoise.")
         model, latent = guider.model_patcher, dict(latent)
         ratios = (latent.pop(f"downscale_ratio_{axis}", None) for axis in ("spacial", "temporal"))
         latent["samples"] = comfy.sample.fix_empty_latent_channels(model, latent["samples"], *ratios)
+        if low_noise_guider is None and switch_step != HALFWAY:
+            raise VigorError(
+                "switch_step is set, and there is no low-noise expert. Connect it, or set switch_step to 0."
+            )
         switch = None if low_noise_guider is None else switch_of(len(sigmas) - 1, switch_step)
         formats = {type(each.model_patcher.model.latent_format) for each in (guider, low_noise_guider or guider)}
         if len(formats) > 1:
@@ -92,7 +98,7 @@ class Sampling:
         assert draft.last is not None
         sampling = self.guider.model_patcher.get_model_object("model_sampling")
         x = draft.last.with_fresh_noise(sampling, self.sigmas[draft.step].cpu(), variation, seed)
-        return replace(draft, run=Run(draft.step, seed, x))
+        return replace(draft, run=Run(draft.step, seed, x, is_branch=True))
 
     def advanced(
         self, draft: Draft, stop: int, looks: Sequence[int] = (), progress: Progress = silent, callback: Any = None
@@ -104,18 +110,19 @@ class Sampling:
         is_first = self.switch is None or draft.step < self.switch
         guider = self.guider if is_first else self.low_noise_guider
         first, end = (0, self.switch or self.steps) if is_first else (self.switch or 0, self.steps)
-        sitting = _Sitting(self, draft, stop, end, looks, progress)
+        partial_run = _PartialRun(self, draft, stop, end, looks, progress)
+        is_plain_run = draft.step == 0 and stop == self.steps and callback is not None
         samples = guider.sample(
             comfy.sample.prepare_noise(self.latent["samples"], draft.seed, self.latent.get("batch_index")),
             self.latent["samples"],
-            comfy.samplers.KSAMPLER(sitting, self.sampler.extra_options, self.sampler.inpaint_options),
+            self.sampler if is_plain_run else partial_run.as_sampler(),
             self.sigmas[first : end + 1].clone(),  # uni_pc writes to them.
             denoise_mask=self.latent.get("noise_mask"),
             callback=callback,
             disable_pbar=callback is None,
             seed=draft.run.seed,
         )
-        return Draft(draft.seed, stop, sitting.run, samples.to(management.intermediate_device()), sitting.last)
+        return Draft(draft.seed, stop, partial_run.run, samples.to(management.intermediate_device()), partial_run.last)
 
 
 def switch_of(steps: int, switch_step: int) -> int:
@@ -128,7 +135,7 @@ def switch_of(steps: int, switch_step: int) -> int:
     return switch
 
 
-class _Sitting:
+class _PartialRun:
     """A sampler function that takes a draft some steps on with the user's sampler, and returns its clean prediction."""
 
     def __init__(
@@ -138,6 +145,12 @@ class _Sitting:
         self._looks, self._progress = looks, progress
         self.run = draft.run
         self.last: Prediction | None = None
+
+    def as_sampler(self) -> Any:
+        sampler = self._sampling.sampler
+        if not hasattr(sampler, "sampler_function"):
+            raise VigorError(_CANNOT_PAUSE)
+        return comfy.samplers.KSAMPLER(self, sampler.extra_options, sampler.inpaint_options)
 
     def __call__(
         self,
@@ -149,7 +162,7 @@ class _Sitting:
         **options: Any,
     ) -> torch.Tensor:
         run, pauses = self.run, self._stop < self._end
-        watched, recording = Watched(model), Recording(run.answers, keeps_new=pauses)
+        recorder, recording = LastCallRecorder(model), Recording(run.outputs, keeps_new=pauses)
 
         def after_step(state: dict[str, Any]) -> None:
             done = run.first_step + state["i"] + 1
@@ -160,26 +173,28 @@ class _Sitting:
 
         recorded = {**extra_args, "model_options": recording.added_to(extra_args["model_options"])}
         x, own_sigmas = x if run.x is None else run.x.to(x, copy=True), sigmas[run.first_step - self._end - 1 :]
+        sample = partial(self._sampling.sampler.sampler_function, **options)
+        if run.is_branch and len(own_sigmas) == 2:  # Given a single step, uni_pc takes none.
+            sample = partial(sample_euler, disable=True)
         with suppress(Pause):
-            x = self._sampling.sampler.sampler_function(
-                watched, x, own_sigmas, extra_args=recorded, callback=after_step, **options
-            )
+            x = sample(recorder, x, own_sigmas, extra_args=recorded, callback=after_step)
         if self._stop == self._sampling.steps:
             self.run = Run(self._stop, run.seed)
             return x
 
         network = model.inner_model.inner_model
-        assert watched.last is not None
-        self.last = watched.last.to("cpu")
+        if recorder.last is None:
+            raise VigorError(_CANNOT_PAUSE)
+        self.last = recorder.last.to("cpu")
         if pauses:
-            self.run = replace(run, answers=tuple(recording.answers))
+            self.run = replace(run, outputs=tuple(recording.outputs))
         else:
             self.run = Run(self._stop, 0, _handed_over(network, x, sigmas[-1]).cpu())
-        denoised = self._looked_ahead(watched, extra_args)
+        denoised = self._looked_ahead(recorder, extra_args)
         # ComfyUI takes what a sampler returns for a latent at the last sigma, and undoes that scaling.
         return network.model_sampling.noise_scaling(sigmas[-1], torch.zeros_like(denoised), denoised)
 
-    def _looked_ahead(self, model: Watched, extra_args: dict[str, Any]) -> torch.Tensor:
+    def _looked_ahead(self, model: LastCallRecorder, extra_args: dict[str, Any]) -> torch.Tensor:
         for number, step in enumerate(self._looks, 1):
             assert model.last is not None
             sigma = self._sampling.sigmas[step].to(model.last.x.device)

@@ -13,22 +13,22 @@ from .videos import as_clip
 _NAMES = ("seed", "noise_seed")
 
 
-def seed_path_to_replay(text: str, video: Any) -> list[int]:
+def seed_path_to_replay(text: str, video: Any) -> str:
     """From a search's `seed_path` and `replay` inputs."""
     if video is None:
-        return read_seed_path(text)
+        return text
     if text.strip():
         raise VigorError("There is both a seed_path and a video to replay. Clear one, or disconnect the other.")
     if isinstance(video, SearchedVideo):
-        return read_seed_path(video.seed_path)
+        return video.seed_path
     with (clip := as_clip(video)).reading():
         tags = source.header.tags if isinstance(source := clip.opened(), VideoFile) else {}
-    if not (seeds := read_seed_path(tags.get(SEED_PATH_TAG, ""))):
+    if not (found := tags.get(SEED_PATH_TAG, "").strip('"')):
         raise VigorError(
             f"'{clip.name}' holds no seed path. Only a file saved straight from a search's video output does, and "
-            "editors remove it. Paste the search's report into seed_path instead."
+            "editors remove it. Copy the seed path from the search's report into seed_path instead."
         )
-    return seeds
+    return found
 
 
 def seed_in(tags: Mapping[str, str]) -> int | None:

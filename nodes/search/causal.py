@@ -9,7 +9,7 @@ from ...vigor_core.reward.models import as_reward_model
 from ...vigor_core.search import steps
 from ...vigor_core.search.beam import Beam
 from ...vigor_core.search.methods import METHODS
-from ...vigor_core.search.report import report, seed_path_text
+from ...vigor_core.search.report import read_seed_path, report, seed_path_text
 from ...vigor_core.search.scoring import WindowScorer
 from ..host import api
 from ..host.api import io
@@ -21,7 +21,7 @@ from ..host.video_types import SearchedVideo
 from ..host.wan_generator import WanGenerator
 from ..inputs import fps_input, replay_input, reward_input, seed_input
 from . import CATEGORY
-from .chain import SHOW_PREVIEWS, STEPS, Tools, rehearse
+from .chain import SHOW_PREVIEWS, STEPS, StepContext, rehearse
 from .inputs import block_size_input, count_input, generator_inputs, window_input, window_problem
 from .panel import block_note, tree_panel, tree_watcher
 from .shown import ShownPreviews
@@ -59,8 +59,8 @@ def _stepped(node: Any, beam: Beam, **inputs: Any) -> Any:
     model = as_reward_model(inputs.pop("reward_model", None))
     rehearse(hidden, beam, inputs)
     with CACHE.cleared_on_failure():
-        tools = Tools(partial(WindowScorer, model), progress_bar(), tree_watcher(beam) if shows_tree else None)
-        beam = STEPS[kind](beam, tools, **inputs)
+        context = StepContext(partial(WindowScorer, model), progress_bar(), tree_watcher(beam) if shows_tree else None)
+        beam = STEPS[kind](beam, context, **inputs)
     if not shows_tree:
         return io.NodeOutput(beam)
     ShownPreviews(hidden, hidden.unique_id).add(beam)
@@ -139,7 +139,9 @@ class Start(io.ComfyNode):
     ) -> Any:
         wan = CausalWan.of(model, positive, sigmas, first_sigmas, latent, block_size)
         generator = WanGenerator(wan, vae, scoring_vae or vae)
-        return io.NodeOutput(steps.start(generator, seed, roots, seed_path_to_replay(seed_path, replay)))
+        return io.NodeOutput(
+            steps.start(generator, seed, roots, read_seed_path(seed_path_to_replay(seed_path, replay)))
+        )
 
 
 class Branch(_Step):

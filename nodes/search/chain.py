@@ -19,29 +19,31 @@ from .shown import ShownPreviews
 
 
 @dataclass(frozen=True)
-class Tools:
+class StepContext:
     scorer: Callable[[int], WindowScorer]
     """For a window."""
     progress: Progress = silent
     watch: steps.Watcher | None = None
 
 
-def _search(beam: Beam, tools: Tools, window: int, good_enough: float, **settings: Any) -> Beam:
-    scorer, enough = tools.scorer(window), good_enough or None
-    return search(beam, scorer, **settings, good_enough=enough, progress=tools.progress, watch=tools.watch)
+def _search(beam: Beam, context: StepContext, window: int, good_enough: float, **settings: Any) -> Beam:
+    scorer, enough = context.scorer(window), good_enough or None
+    return search(beam, scorer, **settings, good_enough=enough, progress=context.progress, watch=context.watch)
 
 
 STEPS: dict[str, Callable[..., Beam]] = {
-    "VigorSearchBranch": lambda beam, tools, children, blocks: steps.branch(beam, children, blocks, tools.progress),
-    "VigorSearchScore": lambda beam, tools, window: steps.score(
-        beam, tools.scorer(window), tools.progress, tools.watch
+    "VigorSearchBranch": lambda beam, context, children, blocks: steps.branch(beam, children, blocks, context.progress),
+    "VigorSearchScore": lambda beam, context, window: steps.score(
+        beam, context.scorer(window), context.progress, context.watch
     ),
-    "VigorSearchKeep": lambda beam, tools, paths, pick: steps.pick(beam, pick - 1) if pick else steps.keep(beam, paths),
-    "VigorSearchRewind": lambda beam, tools, keep_blocks, attempt: steps.rewind(beam, keep_blocks, attempt),
+    "VigorSearchKeep": lambda beam, context, paths, pick: (
+        steps.pick(beam, pick - 1) if pick else steps.keep(beam, paths)
+    ),
+    "VigorSearchRewind": lambda beam, context, keep_blocks, attempt: steps.rewind(beam, keep_blocks, attempt),
     "VigorSearch": _search,
-    "VigorSearchFinish": lambda beam, tools, fps=None: steps.finish(beam, tools.progress),
+    "VigorSearchFinish": lambda beam, context, fps=None: steps.finish(beam, context.progress),
 }
-"""By node id. Each takes a beam, the tools and the node's widgets."""
+"""By node id. Each takes a beam, the context and the node's widgets."""
 SHOW_PREVIEWS = ("VigorSearchScore", "VigorSearch")
 
 
@@ -51,7 +53,7 @@ def rehearse(hidden: Any, beam: Beam, widgets: dict[str, Any]) -> None:
     for node_id, node in nodes.items():
         if node["class_type"] in STEPS and is_wire(wire := node["inputs"].get("beam")):
             followers[wire[0]].append(node_id)
-    tools = Tools(partial(IdleScorer, as_reward_model(None)))
+    context = StepContext(partial(IdleScorer, as_reward_model(None)))
 
     waiting: list[tuple[str, Beam, dict[str, Any], str | None]] = [(hidden.unique_id, idle(beam), widgets, None)]
     while waiting:
@@ -60,7 +62,7 @@ def rehearse(hidden: Any, beam: Beam, widgets: dict[str, Any]) -> None:
         try:
             if widgets.get("pick") and previews_at:
                 ShownPreviews(hidden, previews_at).check_pick()
-            beam = STEPS[node["class_type"]](beam, tools, **widgets)
+            beam = STEPS[node["class_type"]](beam, context, **widgets)
         except VigorError as error:
             if node_id == hidden.unique_id:
                 raise

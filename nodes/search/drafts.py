@@ -1,27 +1,32 @@
 """Search Drafts: search the seeds of Wan 2.2, LTX and other models that denoise all frames at once."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import torch
 
 from ...vigor_core.reward.models import as_reward_model
-from ...vigor_core.reward.protocol import Inspection
-from ...vigor_core.search.beam import Path
 from ...vigor_core.search.drafts.calibration import calibrate, calibration_plan
-from ...vigor_core.search.drafts.plan import AUTO, DEFAULT_LOOK_AHEAD, DEFAULT_SEEDS, MOST_SEEDS, DraftPlan
+from ...vigor_core.search.drafts.plan import (
+    AUTO,
+    DEFAULT_LOOK_AHEAD,
+    DEFAULT_SEEDS,
+    DEFAULT_VARIATION,
+    MOST_SEEDS,
+    DraftPlan,
+)
 from ...vigor_core.search.drafts.report import plan_summary, result_summary
-from ...vigor_core.search.drafts.scoring import BestTake, DraftScorer
-from ...vigor_core.search.drafts.search import draft_seed_path, search_drafts, start_drafts
+from ...vigor_core.search.drafts.scoring import DraftScorer, Take
+from ...vigor_core.search.drafts.search import search_drafts, start_drafts
+from ...vigor_core.search.drafts.seed_paths import DraftSeedPath
+from ...vigor_core.search.report import unjudged_warning
 from ...vigor_core.util.errors import VigorError
 from ...vigor_core.util.files import commit, temp_file
-from ...vigor_core.util.progress import Progress
-from ...vigor_core.video.clip import Clip
+from ...vigor_core.util.progress import silent
 from ..host import api
 from ..host.api import io
-from ..host.draft_generator import DEFAULT_VARIATION, StockGenerator
+from ..host.draft_generator import StockGenerator
 from ..host.folders import numbered_output, output_name
 from ..host.latents import decoded_audio, latent_parts
 from ..host.progress import tell_panel, time_left
@@ -30,12 +35,9 @@ from ..host.seeds import seed_path_to_replay
 from ..host.video_types import SearchedVideo
 from ..host.videos import save_mp4
 from ..inputs import fps_input, replay_input, reward_input, seed_input, switch_step_input
-from ..panels import viewer_row
-from ..viewer.reviews import review_from_inspection
 from . import CATEGORY
+from .drafts_panel import DraftsPanel, draft_preview
 from .inputs import count_input
-from .panel import tree_panel, tree_watcher, with_pick
-from .shown import ShownDrafts
 
 MODES = SEARCH, PICK, CALIBRATE = "search", "pick by eye", "calibrate"
 
@@ -91,14 +93,15 @@ def _widgets() -> list[Any]:
         io.String.Input(
             "checkpoints",
             default=AUTO,
-            tooltip="The steps after which drafts are judged, such as 2, 6. Later is safer but saves less. auto uses "
+            tooltip="The steps after which drafts are judged, such as 2, 6 or 10%, 30%. "
+            "Later is safer but saves less. auto uses "
             "10% and 30% of the steps, and none finishes every seed.",
         ),
         io.String.Input(
             "keep",
             default=AUTO,
             tooltip="How many drafts go on from each checkpoint, such as 3, 1. The last number is how many takes are "
-            "finished. auto keeps a quarter, and then one.",
+            "finished, times children. auto keeps a quarter, and then one.",
         ),
         count_input(
             "look_ahead",
@@ -142,36 +145,41 @@ def _widgets() -> list[Any]:
     ]
 
 
-@dataclass(frozen=True)
-class _Takes:
-    """Shows each draft in the viewer, and holds the best finished take."""
+def _check_audio_vae(audio_vae: Any, latent: Any) -> None:
+    if audio_vae is not None and len(latent_parts(latent["samples"])) < 2:
+        raise VigorError("The latent has no sound. Connect it from LTXVConcatAVLatent, or disconnect audio_vae.")
+    if audio_vae is not None and not hasattr(audio_vae.first_stage_model, "output_sample_rate"):
+        raise VigorError("The audio_vae is not one for sound. Connect it from LTXV Audio VAE Loader.")
 
-    generator: StockGenerator
-    best: BestTake
-    fps: float
-    audio_vae: Any
 
-    def preview(self, path: Path, clip: Clip, found: Inspection, progress: Progress) -> dict[str, Any]:
-        self.best(path, clip, found, progress)
-        return viewer_row(review_from_inspection(clip, found, progress), path.seeds[0])
+def _video(take: Take, generator: StockGenerator, fps: float, audio_vae: Any = None) -> SearchedVideo:
+    audio = audio_vae and decoded_audio(audio_vae, generator.latent(take.path)["samples"])
+    return SearchedVideo(take.images, fps, str(DraftSeedPath.of(take.path.seeds, generator.layout)), audio)
 
-    def video(self, path: Path) -> SearchedVideo:
-        audio = self.audio_vae and decoded_audio(self.audio_vae, self.generator.latent(path)["samples"])
-        return SearchedVideo(self.best.images, self.fps, draft_seed_path(path.seeds), audio)
 
-    @contextmanager
-    def saved_on_failure(self, hidden: Any) -> Iterator[None]:
-        """After Cancel or an error no later node runs, so nothing else would save the take."""
-        try:
-            yield
-        except BaseException:
-            if self.best.path is not None:
+@contextmanager
+def _take_saved_on_failure(
+    generator: StockGenerator, scorer: DraftScorer, audio_vae: Any, hidden: Any
+) -> Iterator[None]:
+    """After Cancel or an error no later node runs, so nothing else would save a finished take."""
+    try:
+        yield
+    except BaseException:
+        if (path := scorer.last_finished) is not None and path.tip is not None:
+            # If this fails as well, the first error is the one to show. The panel has the take's seed.
+            with suppress(Exception):
+                take = scorer.best or Take(path, generator.images(path.tip, silent))
+                video = _video(take, generator, scorer.fps)
+                with suppress(Exception):
+                    video = _video(take, generator, scorer.fps, audio_vae)
                 target = numbered_output("vigor/drafts/unfinished_search", ".mp4")
                 with temp_file(target.parent, ".mp4") as temporary:
-                    save_mp4(self.video(self.best.path), temporary, hidden)
+                    save_mp4(video, temporary, hidden)
                     commit(temporary, target)
                 tell_panel({"vigor_text": [f"The best finished take is saved as {output_name(target)}."]})
-            raise
+        else:
+            tell_panel({"vigor_text": ["No take was finished, so nothing is saved. A draft can still be picked."]})
+        raise
 
 
 class SearchDrafts(io.ComfyNode):
@@ -227,37 +235,33 @@ class SearchDrafts(io.ComfyNode):
         trim_latent: int = 0,
     ) -> Any:
         sampling = Sampling.of(guider, sampler, sigmas, latent, low_noise_guider, switch_step)
-        plan = DraftPlan.of(sampling.steps, seeds, checkpoints, keep, look_ahead, children, sampling.switch)
-        picked, shown = seed_path_to_replay(seed_path, replay), ShownDrafts(cls.hidden, cls.hidden.unique_id)
-        earlier = shown.panel_with(draft_seed_path(picked)) if picked and replay is None else None
-        mode = SEARCH if picked else mode
+        picked = DraftSeedPath.read(seed_path_to_replay(seed_path, replay))
+        panel = DraftsPanel(cls.hidden, str(picked) if picked and replay is None else "")
+        _check_audio_vae(audio_vae, latent)
+        if picked:
+            mode, plan = SEARCH, picked.plan(sampling.steps, sampling.switch)
+        else:
+            settings = seeds, checkpoints, keep, look_ahead, children, sampling.switch, variation
+            plan = DraftPlan.of(sampling.steps, *settings)
         if mode == PICK and not plan.checkpoints:
             raise VigorError("There is no checkpoint, and so no draft to pick from. Set checkpoints to a step.")
-        if audio_vae is not None and len(latent_parts(latent["samples"])) < 2:
-            raise VigorError("The latent has no sound. Connect it from LTXVConcatAVLatent, or disconnect audio_vae.")
-        layout = calibration_plan(plan) if mode == CALIBRATE else replace(plan, look_ahead=0) if picked else plan
-        generator = StockGenerator(sampling, layout, vae, scoring_vae, variation, trim_latent)
-        takes = _Takes(generator, BestTake(layout.blocks), fps, audio_vae)
-        scorer = DraftScorer(as_reward_model(reward_model), fps, takes.preview)
-        beam = start_drafts(generator, layout, seed, picked)
+        running = calibration_plan(plan) if mode == CALIBRATE else plan
+        generator = StockGenerator(sampling, running, vae, scoring_vae, trim_latent)
+        scorer = DraftScorer(as_reward_model(reward_model), fps, draft_preview)
+        beam = start_drafts(generator, running, seed, picked)
 
-        watch, summary = None, plan_summary(beam, layout, until_pick=mode == PICK)
-        if earlier:  # The other drafts stay in view, for another pick.
-            tell_panel({"vigor_tree": [{**earlier, "note": summary}], "vigor_candidates": []})
-        else:
-            watch = tree_watcher(beam, summary)
-        with takes.saved_on_failure(cls.hidden):
+        watch = panel.begin(beam, plan_summary(beam, running, until_pick=mode == PICK))
+        with _take_saved_on_failure(generator, scorer, audio_vae, cls.hidden):
             if mode == CALIBRATE:
                 beam, calibration = calibrate(beam, plan, scorer, time_left(), watch)
-                report = str(calibration)
+                summary = str(calibration)
             else:
                 rounds = 1 if mode == PICK else None
-                beam = search_drafts(beam, layout, scorer, good_enough or None, rounds, time_left(), watch)
-                report = result_summary(beam, layout)
-        panel = with_pick(earlier, tree_panel(beam, report)) if earlier else tree_panel(beam, report)
-        shown.keep(panel)
-        ui, report = {"vigor_tree": [panel]}, "\n".join(filter(None, [panel["warning"], report]))
-        if (best := takes.best.path) is None:
-            return io.NodeOutput(*[api.ExecutionBlocker(None)] * 5, report, ui=ui)
-        outputs = takes.video(best), takes.best.images, generator.latent(best), best.seeds[0], best.windows[-1].score
-        return io.NodeOutput(*outputs, report, ui=ui)
+                beam = search_drafts(beam, plan, scorer, good_enough or None, rounds, time_left(), watch)
+                summary = result_summary(beam, plan)
+            outputs = [api.ExecutionBlocker(None)] * 5
+            if best := scorer.best:
+                video, path = _video(best, generator, fps, audio_vae), best.path
+                outputs = [video, best.images, generator.latent(path), path.seeds[0], path.windows[-1].score]
+            report = "\n".join(filter(None, [unjudged_warning(beam), summary]))
+            return io.NodeOutput(*outputs, report, ui={"vigor_tree": [panel.end(beam, summary)]})

@@ -17,11 +17,12 @@ def generator_inputs() -> list[Any]:
         io.Vae.Input("vae", tooltip="The model's VAE. It decodes the final video."),
         io.Sigmas.Input(
             "sigmas",
-            tooltip="The denoising steps for each block of frames. Use BasicScheduler with simple and 4 steps.",
+            tooltip="The denoising steps, from BasicScheduler. A causal model takes simple and 4 steps.",
         ),
         io.Latent.Input(
             "latent",
-            tooltip="Sets the video's size and length. Connect EmptyARVideoLatent, or ARVideoI2V for a start image.",
+            tooltip="Sets the video's size and length. A causal model takes EmptyARVideoLatent, or ARVideoI2V for a "
+            "start image.",
         ),
         io.Vae.Input(
             "scoring_vae",

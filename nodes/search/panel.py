@@ -4,9 +4,10 @@ from typing import Any
 
 from ...vigor_core.search import steps, tree
 from ...vigor_core.search.beam import Beam, Candidate
-from ...vigor_core.search.drafts.search import draft_seed_path
+from ...vigor_core.search.drafts.plan import DraftPlan
+from ...vigor_core.search.drafts.seed_paths import DraftSeedPath
 from ...vigor_core.search.generator import FrameLayout, Layout
-from ...vigor_core.search.report import doubt
+from ...vigor_core.search.report import unjudged_warning
 from ...vigor_core.util.words import counted
 from ..host.cache import keep_picture
 from ..host.progress import tell_panel
@@ -19,7 +20,9 @@ def tree_node(candidate: Candidate, layout: Layout) -> dict[str, Any]:
     node |= {"position": layout.position(candidate.blocks), "seed": seed_text(candidate.seeds[candidate.blocks - 1])}
     if isinstance(candidate.preview, bytes):
         return {**node, "thumbnail": keep_picture(candidate.preview)}
-    return {**node, "video": candidate.preview, "seed_path": draft_seed_path(candidate.seeds)}
+    if isinstance(layout, DraftPlan):
+        return {**node, "video": candidate.preview, "seed_path": str(DraftSeedPath.of(candidate.seeds, layout))}
+    return node
 
 
 def tree_panel(beam: Beam, note: str = "") -> dict[str, Any]:
@@ -31,7 +34,7 @@ def tree_panel(beam: Beam, note: str = "") -> dict[str, Any]:
         "candidates": [tree_node(candidate, layout) for candidate in beam.tree],
         "paths": [tree.nearest_id(path, path.blocks, known) for path in beam.paths],
         "note": note,
-        "warning": doubt(beam),
+        "warning": unjudged_warning(beam),
     }
 
 
@@ -46,17 +49,3 @@ def block_note(beam: Beam) -> str:
     layout = beam.generator.layout
     assert isinstance(layout, FrameLayout)
     return f"The video has {counted(layout.blocks, 'block')} of {counted(layout.block, 'latent frame')}."
-
-
-def with_pick(earlier: dict[str, Any], replayed: dict[str, Any]) -> dict[str, Any]:
-    """The panel of a search over drafts, with a picked draft's finished take at the end of its path."""
-    (take,) = replayed["candidates"]
-    own = [each for each in earlier["candidates"] if each["seed_path"] == take["seed_path"]]
-    drafts = [each["id"] for each in own if each["position"] < take["position"]]
-    finished = next((each for each in own if each["position"] == take["position"]), None)
-    place = finished or {"id": f"pick {take['seed_path']}", "parent": drafts[-1]}
-    take = {**take, "id": place["id"], "parent": place["parent"]}
-    candidates = [take if each is finished else each for each in earlier["candidates"]] + ([] if finished else [take])
-    # All finished takes compete with each other.
-    candidates = [{**each, "round": 0} if each["position"] == take["position"] else each for each in candidates]
-    return {**replayed, "candidates": candidates, "paths": [take["id"]]}

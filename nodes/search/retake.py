@@ -13,6 +13,7 @@ from ...vigor_core.search.retake import (
     Extent,
     LatentGrid,
     describe_mask,
+    objection,
     pasted,
     retake_mask,
 )
@@ -21,18 +22,25 @@ from ...vigor_core.video.clip import Clip
 from ...vigor_core.video.sources import DEFAULT_FPS
 from ..host import api
 from ..host.api import io
+from ..host.progress import progress_bar
 from ..host.videos import as_video
 from ..inputs import clip_input, reward_input, same_clip_type
 from ..panels import viewer_row
+from ..viewer.reviews import review_from_score
 from ..viewer.scoring import review_all
 from . import CATEGORY
 from .inputs import count_input
 
 _VACE_BLANK = 0.5
+_TINT = (1.0, 0.0, 0.0)
 
 
-def _images(video: Any) -> torch.Tensor:
-    return (video if isinstance(video, torch.Tensor) else video.get_components().images)[..., :3].float().cpu()
+def _parts(video: Any) -> tuple[torch.Tensor, float, Any]:
+    """The frames, the frame rate and the sound of a VIDEO or an IMAGE."""
+    if isinstance(video, torch.Tensor):
+        return video[..., :3].float().cpu(), DEFAULT_FPS, None
+    parts = video.get_components()
+    return _parts(parts.images)[0], float(parts.frame_rate), parts.audio
 
 
 class RetakeMask(io.ComfyNode):
@@ -84,7 +92,7 @@ class RetakeMask(io.ComfyNode):
     def execute(cls, clip: Any, score: Score, vae: Any, extent: Extent, margin: int) -> Any:
         if not (stride := vae.temporal_compression_decode()):
             raise ModelError("This VAE is for pictures. Connect the VAE of the video model.")
-        images = _images(clip)
+        images, fps, _ = _parts(clip)
         frames, height, width = images.shape[:3]
         grid, take = (
             LatentGrid(frames, height, width, stride, vae.spacial_compression_decode()),
@@ -94,7 +102,11 @@ class RetakeMask(io.ComfyNode):
         mask = torch.from_numpy(grid.in_pixels(cells))
         control = images.masked_fill(mask[..., None], _VACE_BLANK)
         outputs = mask.float(), torch.from_numpy(cells).float(), control, width, height, frames
-        return io.NodeOutput(*outputs, ui={"vigor_text": [describe_mask(mask.numpy())]})
+        tinted = torch.where(mask[..., None], (images + torch.tensor(_TINT)) / 2, images)
+        review = review_from_score(Clip.from_array(tinted, fps, "the mask"), score, progress=progress_bar())
+        return io.NodeOutput(
+            *outputs, ui={"vigor_scores": [viewer_row(review)], "vigor_text": [describe_mask(mask.numpy(), score)]}
+        )
 
 
 class ApplyRetake(io.ComfyNode):
@@ -144,21 +156,19 @@ class ApplyRetake(io.ComfyNode):
 
     @classmethod
     def execute(cls, original: Any, retake: Any, mask: torch.Tensor, min_gain: float, reward_model: Any = None) -> Any:
-        parts = None if isinstance(original, torch.Tensor) else original.get_components()
-        images, fps = _images(parts.images if parts else original), float(parts.frame_rate) if parts else DEFAULT_FPS
+        images, fps, audio = _parts(original)
         clips = [Clip.from_array(images, fps, "original")]
         if mask.any():
-            mended = torch.from_numpy(pasted(images.numpy(), _images(retake).numpy(), mask.float().cpu().numpy()))
+            mended = torch.from_numpy(pasted(images.numpy(), _parts(retake)[0].numpy(), mask.float().cpu().numpy()))
             clips.append(Clip.from_array(mended, fps, "retake"))
         before, *after = reviews = review_all(clips, as_reward_model(reward_model))
-        gain = after[0].score.reward - before.score.reward if after else 0.0
-        improved = bool(after) and gain >= min_gain and after[0].score.status != "unreadable"
+        why_not = (
+            objection(clips[0], before.score, clips[1], after[0].score, min_gain) if after else "the mask is empty"
+        )
+        result, note, improved = original, f"The original stays: {why_not}.", not why_not
         if improved:
-            result, note = as_video(mended, fps, parts.audio) if parts else mended, "The retake is better, and is used."
-        elif after:
-            result, note = original, "The original stays: the retake is not clearly better. Try another seed or extent."
-        else:
-            result, note = original, "The original stays: there is nothing to retake."
+            result = mended if isinstance(original, torch.Tensor) else as_video(mended, fps, audio)
+            note = f"The retake is used. It changes the reward by {after[0].score.reward - before.score.reward:+.2f}."
         rows = [viewer_row(each) for each in (reviews[::-1] if improved else reviews)]
         ui = {"vigor_scores": rows, "vigor_text": [note]}
         return io.NodeOutput(result, improved, reviews[improved].score, ui=ui)

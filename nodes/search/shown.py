@@ -11,9 +11,8 @@ from ..host.cache import cache_folder, mark_used
 from ..host.graph import graph_inputs
 
 _FORMAT = Format(1)
-_RUNS_REMEMBERED = 50
+_RUNS_REMEMBERED, _PANELS_REMEMBERED = 50, 8
 _OF_A_TAKE = ("guider", "low_noise_guider", "switch_step", "sampler", "sigmas", "latent")
-_OF_A_BRANCH = ("checkpoints", "variation")
 
 
 class _Record:
@@ -54,28 +53,24 @@ class ShownPreviews(_Record):
         record = self._read()
         if self._current not in record.get("recipes", [self._current]):
             raise VigorError(
-                "Its pick is from previews that this run would not make, since the seed or an earlier node has "
-                f"changed. Undo that: they came from seed {record['seed']}, with control after generate on fixed. "
-                "Or set pick to 0, and run to see new previews."
+                "Its pick is from previews that this run would not make, since the seed, an earlier pick or another "
+                f"node before it has changed. Set this pick to 0 and run to see new previews, or undo the change: they "
+                f"came from seed {record['seed']}."
             )
 
 
 class ShownDrafts(_Record):
     """Of Search Drafts, whose panel picks by writing a seed path."""
 
-    def keep(self, panel: dict[str, Any]) -> None:
-        self._write(take=self._recipe(_OF_A_TAKE), branch=self._recipe(_OF_A_BRANCH), panel=panel)
+    def save(self, panel: dict[str, Any]) -> None:
+        """Under what decides its videos. ComfyUI's cache can bring back the panel of an earlier run, so a few stay."""
+        take, runs = self._recipe(_OF_A_TAKE), self._read().get("runs", [])
+        others = [run for run in runs if run["take"] != take][-_PANELS_REMEMBERED:]
+        self._write(runs=[*others, {"take": take, "panel": panel}])
 
-    def panel_with(self, seed_path: str) -> dict[str, Any] | None:
-        """The panel in which this seed path was picked, if it was."""
-        record = self._read()
-        if not any(each["seed_path"] == seed_path for each in record.get("panel", {}).get("candidates", [])):
-            return None
-        branches = " " in seed_path
-        if record["take"] != self._recipe(_OF_A_TAKE) or (branches and record["branch"] != self._recipe(_OF_A_BRANCH)):
-            raise VigorError(
-                "The prompt, model or sampling has changed since you picked this draft, so it would become another "
-                "video. Undo the change, or clear seed_path to search again. To try one seed with the new settings, "
-                "enter it as seed and set seeds to 1."
-            )
-        return record["panel"]
+    def panel_with(self, seed_path: str) -> tuple[dict[str, Any] | None, bool]:
+        """The panel in which this seed path was picked, if it was, and whether this run would make that video."""
+        runs, take = self._read().get("runs", []), self._recipe(_OF_A_TAKE)
+        showing = [run for run in runs if any(each["seed_path"] == seed_path for each in run["panel"]["candidates"])]
+        same = [run for run in showing if run["take"] == take]
+        return ((same or showing)[-1]["panel"], bool(same)) if showing else (None, True)

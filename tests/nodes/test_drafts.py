@@ -87,10 +87,25 @@ def test_a_branched_take_is_saved_with_its_seeds_and_replays_at_the_cost_of_one(
 
     again = Drafts(server, sampler="dpmpp_2m", cfg=1.0)
     video = again.graph.out("LoadVideo", file="branched.mp4")
-    replayed, _, _, calls = again.result(seed=99, replay=video, **settings)
+    replayed, _, _, calls = again.result(seed=99, replay=video)
     assert (replayed, calls["calls_in_a_row"]) == (latent, [8])
-    with pytest.raises(NodeError, match="Use the checkpoints that it came from"):
-        again.result(replay=video, checkpoints="2")
+
+
+def test_a_branch_one_step_from_the_end_still_takes_that_step(server):
+    def spread(**options):
+        return np.std(
+            Drafts(server, sampler="uni_pc", steps=4, cfg=1.0).result(checkpoints="3", **options)[0]["values"]
+        )
+
+    assert spread(seed_path="1, step 3: 2, variation 0.01") == pytest.approx(spread(seed_path="1"), rel=0.1)
+
+
+def test_a_take_whose_scoring_fails_is_saved_all_the_same(server):
+    setup = Drafts(server, text="failing")
+    with pytest.raises(NodeError, match="out of memory"):
+        setup.result(seeds=1, checkpoints="none", reward_model=setup.graph.out("FailingReward"))
+    (kept,) = (server.output / "vigor" / "drafts").glob("*.mp4")
+    kept.unlink()
 
 
 def test_what_a_noise_mask_keeps_stays_clean_through_both_experts(server):
@@ -152,7 +167,7 @@ def test_cancel_saves_the_best_finished_take(server):
     assert server.wait(prompt)["status"]["messages"][-1][0] == "execution_interrupted"
     held.unlink()
     (kept,) = (server.output / "vigor" / "drafts").glob("*.mp4")
-    shutil.copy(kept, server.input / "kept.mp4")
+    shutil.move(kept, server.input / "kept.mp4")
     again = Drafts(server, text="cancelled")
     assert again.result(replay=again.graph.out("LoadVideo", file="kept.mp4"))[1] in candidate_seeds(0, 3)
 
@@ -164,6 +179,7 @@ def test_cancel_saves_the_best_finished_take(server):
         ("6 seeds or more", "wan_t2v", lambda setup: {"mode": "calibrate"}),
         ("no draft to pick from", "wan_t2v", lambda setup: {"mode": "pick by eye", "checkpoints": "none"}),
         ("has no sound", "wan_t2v", lambda setup: {"audio_vae": setup.vae}),
+        ("not one for sound", "ltx_av", lambda setup: {"audio_vae": setup.vae}),
         ("is causal", "wan_causal", lambda setup: {}),
         (
             "scoring_vae does not decode",

@@ -43,7 +43,7 @@ def test_nothing_is_generated_for_a_take_that_holds(server):
     original = scene(graph, 1, **SIZE)
     retake = graph.out("Explodes", images=original)
     node = graph.add("VigorApplyRetake", original=original, retake=retake, mask=(masked(graph, original), 0))
-    assert "nothing to retake" in server.run(graph)[node]["vigor_text"][0]
+    assert "the mask is empty" in server.run(graph)[node]["vigor_text"][0]
 
 
 @pytest.mark.parametrize(("model", "vae", "height"), [("wan_t2v", "wan", 240), ("ltx", "ltx", 256)])
@@ -61,6 +61,6 @@ def test_as_a_noise_mask_it_frees_exactly_the_latent_frames_of_the_break(server,
 
 def test_a_video_that_the_vae_would_crop_is_refused(server):
     graph = server.graph()
-    graph.add("Probe", value=(masked(graph, scene(graph, 1, **SIZE), "ltx"), 0))
+    graph.add("Probe", value=(masked(graph, scene(graph, 1, **CUT), "ltx"), 0))
     with pytest.raises(NodeError, match="Resize it to 416x224"):
         server.run(graph)

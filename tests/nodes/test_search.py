@@ -142,6 +142,12 @@ def test_a_mistake_late_in_a_chain_is_found_before_any_work(server, message, opt
     assert "CausalWanModel" not in meter(server)
 
 
+def test_a_pick_after_a_search_with_good_enough_passes_the_rehearsal(server):
+    setup = Setup(server, seed=15)
+    beam = setup.step("", setup.start(), method="sos", paths=3, good_enough=0.99)
+    assert setup.finish(setup.step("Keep", beam, pick=3))[2]["candidates"] == 3
+
+
 def test_a_window_of_one_is_refused_with_the_prompt(server):
     setup = Setup(server)
     setup.step("Score", setup.step("Branch", setup.start()), window=1)

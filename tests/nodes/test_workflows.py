@@ -67,7 +67,7 @@ class Panels:
         page.get_by_role("button", name="Finish this one").dispatch_event("click")
         assert any("images" in output for output in run(page, server, shrink).values())
         expect(page.locator(".vigor circle")).to_have_count(4)
-        expect(page.locator(".vigor-drafts")).to_contain_text(f"Seed {candidate_seeds(0, 3)[-1]} is")
+        expect(page.locator(".vigor-drafts")).to_contain_text(f"Seed {candidate_seeds(0, 3)[-1]} gives")
         page.evaluate("app.graph.nodes.find(node => node.title == 'Prompt').widgets[0].value = 'Another shot'")
         with pytest.raises(NodeError, match="changed since you picked"):
             run(page, server, shrink)
@@ -139,7 +139,7 @@ class TestClassicCanvas(Panels):
         run(page, server, shrink)
         set_widget("VigorSearchKeep", "pick", 3)
         set_widget("VigorSearchStart", "seed", 77)
-        with pytest.raises(NodeError, match="they came from seed 0"):
+        with pytest.raises(NodeError, match="came from seed 0"):
             run(page, server, shrink)
         set_widget("VigorSearchStart", "seed", 0)
         assert any("images" in output for output in run(page, server, shrink).values())
@@ -160,7 +160,7 @@ class TestClassicCanvas(Panels):
         load(page, workflow(number))
         run(page, server, with_a_cut)
         show(page, "VigorApplyRetake")
-        expect(page.locator(".vigor", has_text="The original stays: the retake is not")).to_be_attached()
+        expect(page.locator(".vigor", has_text="The original stays: the retake")).to_be_attached()
 
     def test_rank_a_folder_keeps_names_as_text(self, page, server):
         name = "<img src=x onerror=alert(1)> 🎬.mp4"

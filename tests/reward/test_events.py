@@ -73,6 +73,15 @@ def test_blank_and_fading_ends_are_left_out(render, score, sound):
     assert found.reward == pytest.approx(sound.reward, abs=0.05)
 
 
+@pytest.mark.parametrize("level", [0, 128])
+def test_a_take_that_is_mostly_blank_is_flawed_and_ranks_low(level, render, score):
+    frames = np.array(render())
+    frames[6:] = level
+    found = score(frames)
+    assert (found.verdict, [(each.kind, each.end_frame) for each in found.breaks]) == ("flawed", [("fade", 27)])
+    assert found.reward < 0.15
+
+
 def test_a_fade_through_black_is_no_cut(render, score):
     frames = dimmed([*render()[:14], *render(seed=8)[14:]], (np.abs(np.arange(28) - 14) / 5).clip(0, 1))
     assert events(score(frames)) == [("fade", 9, 19)]

@@ -8,14 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vigor_core import FunctionReward, PointwiseReward, VigorError
-from vigor_core.search.drafts.calibration import calibrate, calibration_plan
+from vigor_core.search.beam import Candidate
+from vigor_core.search.drafts.calibration import Measurements, calibrate, calibration_plan
 from vigor_core.search.drafts.plan import DraftPlan
 from vigor_core.search.drafts.report import steps_computed
 from vigor_core.search.drafts.scoring import DraftScorer
 from vigor_core.search.drafts.search import search_drafts, start_drafts
+from vigor_core.search.drafts.seed_paths import DraftSeedPath
 from vigor_core.util.seeds import candidate_seeds, derived_seed
 
-BRIGHTEST = DraftScorer(FunctionReward(lambda frames: frames[0, 0, 0, 0] / 255 if frames[0, 0, 0, 0] > 20 else None))
+BRIGHTEST = FunctionReward(lambda frames: frames[0, 0, 0, 0] / 255 if frames[0, 0, 0, 0] > 20 else None)
 UNJUDGED = 15
 
 
@@ -44,7 +46,8 @@ class Plain:
         pass
 
 
-def searched(generator, scorer=BRIGHTEST, seed=0, **options):
+def searched(generator, scorer=None, seed=0, **options):
+    scorer = scorer or DraftScorer(BRIGHTEST)
     return search_drafts(start_drafts(generator, generator.layout, seed), generator.layout, scorer, **options)
 
 
@@ -108,7 +111,7 @@ def test_calibration_recommends_the_first_checkpoint_that_predicts_the_takes(mon
             calibration_plan(plan), lambda seed, step: level(seed) if step >= from_step else 280 - level(seed)
         )
         monkeypatch.setattr("time.perf_counter", lambda: sum(generator.computed))
-        return calibrate(start_drafts(generator, generator.layout, 0), plan, BRIGHTEST)[1]
+        return calibrate(start_drafts(generator, generator.layout, 0), plan, DraftScorer(BRIGHTEST))[1]
 
     found = calibrated(6)
     assert [(each.step, round(each.correlation)) for each in found.agreements] == [(2, -1), (4, -1), (6, 1), (10, 1)]
@@ -118,8 +121,32 @@ def test_calibration_recommends_the_first_checkpoint_that_predicts_the_takes(mon
     assert str(calibrated(20)).startswith("No checkpoint predicted these takes")
 
 
+def test_calibration_seldom_recommends_anything_when_drafts_say_nothing():
+    plan = calibration_plan(DraftPlan.of(20))
+
+    def recommends(rng):
+        tree = [
+            Candidate("", None, blocks, (seed,), blocks, rng.random())
+            for blocks in range(1, plan.blocks + 1)
+            for seed in range(plan.seeds)
+        ]
+        return Measurements(tree, plan, 1.0).calibration(plan).recommended is not None
+
+    assert sum(recommends(np.random.default_rng(trial)) for trial in range(200)) < 20
+
+
+@given(st.lists(st.integers(0, 2**64 - 1), min_size=4, max_size=4), st.sampled_from([0.01, 0.3, 1.0]))
+def test_a_seed_path_holds_its_own_branches(seeds, variation):
+    plan = DraftPlan.of(20, switch=10, variation=variation)
+    read = DraftSeedPath.read(str(DraftSeedPath.of(seeds, plan)))
+    own = read.plan(20, 10)
+    assert DraftSeedPath.of(read.seeds(own), own).branches == DraftSeedPath.of(seeds, plan).branches
+    assert own.variation == variation or not read.branches
+
+
 def test_lists_may_be_typed_in_any_plain_way():
     assert DraftPlan.of(20, 8, " 3;  8,", "2") == DraftPlan.of(20, 8, "3 8", "2, 2")
+    assert DraftPlan.of(20, 8, "10%,30 %") == DraftPlan.of(20, 8)
     assert DraftPlan.of(20, 8, "", " Auto ") == DraftPlan.of(20, 8)
     assert DraftPlan.of(20, 8, "None", "3, 1") == DraftPlan(20, 8)
 

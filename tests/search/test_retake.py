@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vigor_core import VigorError
+from vigor_core import Clip, VigorError
 from vigor_core.reward.score import Break, Score
-from vigor_core.search.retake import LatentGrid, pasted, retake_mask
+from vigor_core.search.retake import LatentGrid, objection, pasted, retake_mask
 from vigor_core.video.bars import Bars
 
 GRID = LatentGrid(33, 96, 160, 4, 8)
@@ -64,10 +64,18 @@ def test_pasting_changes_nothing_outside_the_mask():
     np.testing.assert_allclose(result[10, 10:20, 112:128], retake[10, 10:20, 112:128], atol=1e-6)
 
 
+@pytest.mark.parametrize("failure", ["black", "grey", "frozen", None])
+def test_a_failed_retake_never_replaces_even_a_broken_take(failure, render, score):
+    broken, retake = render(fault="warp", size=1.0), np.array(render())
+    retake[14:] = {"black": 0, "grey": 128, "frozen": retake[13], None: retake[14:]}[failure]
+    why_not = objection(Clip.from_array(broken), score(broken), Clip.from_array(retake), score(retake))
+    assert why_not == ("the retake is blank or frozen" if failure else "")
+
+
 def test_what_does_not_fit_is_refused():
     frames = np.zeros((33, 96, 160, 3), np.float32)
     mistakes = {
-        "Trim it to 29": lambda: replace(GRID, frames=32),
+        "Trim it to 29": replace(GRID, frames=32).check_fit,
         "own score": lambda: retake_mask(score_with(), replace(GRID, frames=29)),
         "no breaks to go by": lambda: retake_mask(Score(0.5, "ok", "brightness"), GRID),
         "the retake 29 frames": lambda: pasted(frames, frames[4:], frames[..., 0]),

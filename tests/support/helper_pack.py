@@ -225,6 +225,17 @@ class WithAttentionMask:
         )
 
 
+class FailingReward:
+    RETURN_TYPES, FUNCTION = ("VIGOR_REWARD",), "run"
+    INPUT_TYPES = classmethod(lambda cls: {"required": {}})
+
+    def run(self):
+        def failing(frames):
+            raise RuntimeError("out of memory")
+
+        return (failing,)
+
+
 class NoReward:
     RETURN_TYPES, FUNCTION = ("VIGOR_REWARD",), "run"
     INPUT_TYPES = classmethod(lambda cls: {"required": {}})
@@ -286,6 +297,7 @@ NODE_CLASS_MAPPINGS = {
         Wrapped,
         SilentAudio,
         WithAttentionMask,
+        FailingReward,
         NoReward,
         Flow,
         SplatsOnCpu,

@@ -119,7 +119,7 @@ class PointwiseReward(RewardModel):
         window, _ = self.judge(
             replace(self, sampling=sampling).measure(Window(tuple(frames), keys, references), progress)
         )
-        score, found = summarise([window], self.name, self.ranking), window.findings
+        score, found = summarise([window], self.name, self.ranking, first_frame=frames[0].index), window.findings
         if self.ranking == "paper":
             return PartialScore(score, score.reward)
         # Frames that cannot be judged are no refuge, whether the set is hidden in them or they are blank or fading.

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..geometry.moves import CameraMove
 from ..geometry.survey import outwardness
+from ..video.sources import DEFAULT_FPS
 from . import rules
 from .breaks import joined
 from .consistency import falling
@@ -15,13 +16,14 @@ from .judging import Findings
 from .liveliness import Liveliness
 from .reasons import reason
 from .reprojection import Reprojection
-from .score import CONSISTENT, LEAST_REWARD, Moment, Score
+from .score import CONSISTENT, LEAST_REWARD, Break, Moment, Score
 from .status import Status
 
 STATIC_MOTION = 2.0
 """Pixels of motion below which the camera stands still."""
 
 _FLOOR = 1e-3  # Keeps one hopeless window from hiding the differences between the others.
+_LEAST_SHOWN = 0.5  # Blank ends cost nothing, until they leave less than this share of the clip.
 
 
 def lower_is_better(value: float, half: float) -> float:
@@ -62,12 +64,19 @@ class WindowResult:
 
 
 def summarise(
-    windows: Sequence[WindowResult], model: str, ranking: rules.Ranking = "careful", want: CameraMove | None = None
+    windows: Sequence[WindowResult],
+    model: str,
+    ranking: rules.Ranking = "careful",
+    want: CameraMove | None = None,
+    first_frame: int = 0,
 ) -> Score:
+    """`first_frame` is that of the first window, blank ones included."""
     found = [window.findings for window in windows]
     frames = [each.frames for each in found]
-    breaks = joined(one for each in found for one in each.breaks)
     span = found[0].first_frame, found[-1].last_frame
+    shown = min((span[1] + 1 - span[0]) / (found[-1].end - first_frame) / _LEAST_SHOWN, 1.0)
+    blank_ends = _blank_ends(windows, first_frame) if shown < 1 else []
+    breaks = joined([*blank_ends, *(one for each in found for one in each.breaks)])
     noise = sum(one.end_frame - one.start_frame for one in breaks if one.kind == "noise") / max(span[1] - span[0], 1)
     # A fault in any window is known of the whole clip. That it has none takes half of the clip.
     judged = [each.frames * each.known for each in found]
@@ -82,7 +91,7 @@ def summarise(
 
     consistency = overall(each.consistency for each in found) if known else None
     liveliness = Liveliness.mean([each.liveliness for each in found], frames)
-    soundness = overall(window.soundness for window in windows) * rules.flash_cost(breaks)
+    soundness = overall(window.soundness for window in windows) * rules.flash_cost(breaks) * shown
     verdict = rules.verdict_of(consistency, breaks)
     soundness = rules.within_verdict(soundness, verdict, consistency, liveliness.life(want))
     reward = rules.careful_reward(soundness, known, liveliness, want)
@@ -130,3 +139,14 @@ def summarise(
         "blank" if blank else next((each.obstacle for each in found if each.obstacle not in (None, "blank")), None)
     )
     return replace(score, reason=reason(score, obstacle, found[0].shortened or found[-1].shortened))
+
+
+def _blank_ends(windows: Sequence[WindowResult], first_frame: int) -> list[Break]:
+    """The longer of a clip's two blank ends, as a fade."""
+    first, last = windows[0].timeline[0], windows[-1].timeline[-1]
+    period = (last.time - first.time) / (last.frame - first.frame) if last.frame > first.frame else 1 / DEFAULT_FPS
+    head, tail = windows[0].findings, windows[-1].findings
+    start, end = max(
+        (first_frame, head.first_frame), (tail.last_frame, tail.end - 1), key=lambda ends: ends[1] - ends[0]
+    )
+    return [Break("fade", start, end, start * period, end * period)]

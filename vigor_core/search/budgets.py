@@ -15,7 +15,7 @@ _WITHOUT_BLOCKS: tuple[SweptMethod, ...] = ("sos", "drafts")
 
 
 @dataclass(frozen=True)
-class Plan:
+class SweepPoint:
     method: SweptMethod | None
     """None for a budget of 1, at which every method is the plain rollout."""
     budget: int
@@ -36,9 +36,9 @@ class Plan:
         return self.budget // self.paths
 
     @property
-    def simplest(self) -> "Plan":
+    def simplest(self) -> "SweepPoint":
         """The same search under its plainest name. A beam of prime budget has one path, so it is Search on Path."""
-        return Plan("sop", self.budget) if self.method == "beam" and self.paths == 1 else self
+        return SweepPoint("sop", self.budget) if self.method == "beam" and self.paths == 1 else self
 
     def for_drafts(self, steps: int, switch: int | None) -> DraftPlan:
         """Drafts get the default settings, with as many seeds as the budget pays for."""
@@ -48,7 +48,7 @@ class Plan:
         return [plan for plan in fewest_first if plan.seeds == 1 or plan.cost <= self.budget * steps][-1]
 
 
-def plans(methods: str, budgets: str, causal: bool = True) -> list[Plan]:
+def plans(methods: str, budgets: str, causal: bool = True) -> list[SweepPoint]:
     """From lists as people type them. The plain rollout comes first, as the baseline, and then the cheapest."""
     names, numbers, possible = typed_words(methods), typed_words(budgets), METHODS if causal else _WITHOUT_BLOCKS
     if not names or not set(names) <= set(possible):
@@ -61,4 +61,7 @@ def plans(methods: str, budgets: str, causal: bool = True) -> list[Plan]:
             f"The budgets are '{budgets}'. List whole numbers from 1 to {MOST_CANDIDATES}, such as 1, 4, 9."
         )
     searched = sorted(set(map(int, numbers)) - {1})
-    return [Plan(None, 1), *(Plan(method, budget) for budget in searched for method in possible if method in names)]
+    return [
+        SweepPoint(None, 1),
+        *(SweepPoint(method, budget) for budget in searched for method in possible if method in names),
+    ]

@@ -41,10 +41,10 @@ def search(
     if method == "sos" and beam.remaining:
         each, more = divmod(paths, len(beam.paths))
         counts = [each + (index < more) for index in range(len(beam.paths))]
-        plan = steps.Round(stop - first, counts, paths, is_enough)
-        return steps.run_round(beam, replace(scorer, window=WHOLE_CLIP), plan, progress, watch)
+        round = steps.Round(stop - first, counts, paths, is_enough)
+        return steps.run_round(beam, replace(scorer, window=WHOLE_CLIP), round, progress, watch)
     while beam.blocks < stop:
-        plan = steps.Round(1, [children] * len(beam.paths), 1 if method == "sop" else paths, is_enough)
+        round = steps.Round(1, [children] * len(beam.paths), 1 if method == "sop" else paths, is_enough)
         done = [(at - first) / (stop - first) for at in (beam.blocks, beam.blocks + steps.blocks_taken(beam, 1))]
-        beam = steps.run_round(beam, scorer, plan, sub_progress(progress, *done), watch)
+        beam = steps.run_round(beam, scorer, round, sub_progress(progress, *done), watch)
     return beam

@@ -6,9 +6,9 @@ from typing import Any
 
 from ..reward.score import Score
 from ..util.progress import Progress
-from .beam import Beam, Path, WindowScore
+from .beam import Beam, Path
 from .generator import Block, Layout
-from .scoring import WindowScorer
+from .scoring import WindowScorer, with_whole_score
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class _IdleGenerator:
 
 class IdleScorer(WindowScorer):
     def scored(self, generator: Any, path: Path, progress: Progress) -> tuple[Path, bytes]:
-        window = WindowScore(path.blocks, 1.0, 1.0, None, Score(1.0, "ok", ""), judged=True)
-        return replace(path, windows=(window,)), b""
+        """No path is good enough, so every round has all its candidates."""
+        return with_whole_score(path, Score(0.0, "ok", ""), judged=True), b""
 
 
 def idle(beam: Beam) -> Beam:

@@ -19,10 +19,10 @@ def report(beam: Beam) -> str:
         "candidates": len([candidate for candidate in beam.tree if candidate.reward is not None]),
         "model": beam.model,
     }
-    return json.dumps({"warning": warning, **found} if (warning := doubt(beam)) else found, indent=2)
+    return json.dumps({"warning": warning, **found} if (warning := unjudged_warning(beam)) else found, indent=2)
 
 
-def doubt(beam: Beam) -> str:
+def unjudged_warning(beam: Beam) -> str:
     """Why the search's choice means nothing, or an empty text if it does."""
     scored = [candidate for candidate in beam.tree if candidate.reward is not None]
     if len(scored) < 2 or any(candidate.judged for candidate in scored):

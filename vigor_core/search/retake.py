@@ -10,6 +10,7 @@ import numpy as np
 from ..reward.score import Break, Score
 from ..util.errors import VigorError
 from ..video.bars import Bars
+from ..video.clip import Clip
 
 Extent = Literal["where it breaks", "whole frames", "to the end"]
 EXTENTS: tuple[Extent, ...] = get_args(Extent)
@@ -21,6 +22,7 @@ _ANOTHER_SHOT = ("cut", "fade")
 # A break's box holds the middle four fifths of the corners that show it. These shares, of the box and of the picture,
 # are added on each side.
 _BOX_MARGIN, _PICTURE_MARGIN = 0.25, 0.05
+_LEAST_DISTINCT = 0.8  # Of the original's distinct frames.
 _FEATHER = 0.02  # Of the picture's long side.
 
 
@@ -35,11 +37,12 @@ class LatentGrid:
     cell: int
     """Pixels on a side."""
 
-    def __post_init__(self) -> None:
+    def check_fit(self) -> None:
         if self.height % self.cell or self.width % self.cell:
             fitting = "x".join(str(side // self.cell * self.cell) for side in (self.width, self.height))
             raise VigorError(
-                f"The video is {self.width}x{self.height}, and this VAE would crop it. Resize it to {fitting} first."
+                f"The video is {self.width}x{self.height}, and this VAE would crop it. Resize it to {fitting} first, "
+                "with Get Video Components and Upscale Image."
             )
         if spare := (self.frames - 1) % self.stride:
             raise VigorError(
@@ -52,7 +55,8 @@ class LatentGrid:
 
     def in_pixels(self, mask: np.ndarray) -> np.ndarray:
         """A mask of latent cells, as (frames, height, width)."""
-        return mask[list(map(self.latent_frame, range(self.frames)))].repeat(self.cell, 1).repeat(self.cell, 2)
+        frames = mask[list(map(self.latent_frame, range(self.frames)))]
+        return frames.repeat(self.cell, 1).repeat(self.cell, 2)[:, : self.height, : self.width]
 
 
 def retake_mask(
@@ -75,7 +79,10 @@ def retake_mask(
         raise VigorError(
             f"The score is of {score.frames} frames, and the video has {grid.frames}. Connect this video's own score."
         )
-    mask = np.zeros((grid.latent_frame(grid.frames) + 1, grid.height // grid.cell, grid.width // grid.cell), bool)
+    mask = np.zeros(
+        (grid.latent_frame(grid.frames) + 1, math.ceil(grid.height / grid.cell), math.ceil(grid.width / grid.cell)),
+        bool,
+    )
     for found in score.breaks:
         to_the_end = extent == "to the end" or found.kind in _ANOTHER_SHOT
         first, last = found.start_frame + 1 - margin, grid.frames if to_the_end else found.end_frame + margin
@@ -84,6 +91,8 @@ def retake_mask(
     if not score.breaks and score.verdict in ("flawed", "broken"):  # It is slightly wrong all through.
         mask[:] = True
     mask[0] = False
+    if mask.any():
+        grid.check_fit()
     return mask
 
 
@@ -97,11 +106,27 @@ def _place(found: Break, shape: tuple[int, ...], bars: Bars) -> tuple[slice, sli
     return span(top, bottom, shape[0], bars.y), span(left, right, shape[1], bars.x)
 
 
-def describe_mask(mask: np.ndarray) -> str:
+def describe_mask(mask: np.ndarray, score: Score) -> str:
     """`mask` is (frames, height, width)."""
-    if not len(frames := np.flatnonzero(mask.any(axis=(1, 2)))):
-        return "There is nothing to retake: the score has no break."
-    return f"{mask.mean():.0%} of the video is generated again, between frames {frames[0]} and {frames[-1]}."
+    if not mask.any():
+        if score.consistency is None:
+            return "This take could not be judged, so nothing is masked. Score it with a subject finder or a mask."
+        return "This take holds its shape, so there is nothing to retake."
+    cause = "; ".join(map(str, score.breaks[:3])) or "it drifts all through, with no single break"
+    return f"{mask.mean():.0%} of the video, in red, is generated again: {cause}."
+
+
+def objection(original: Clip, before: Score, mended: Clip, after: Score, least_gain: float = LEAST_GAIN) -> str:
+    """Why the original should stay, or an empty text. Against a broken take, even a failed retake has more reward."""
+    if after.status == "unreadable":
+        return "the retake cannot be read"
+    if least_gain <= -1:
+        return ""
+    if sum(1 for _ in mended.frames()) < _LEAST_DISTINCT * sum(1 for _ in original.frames()):
+        return "the retake is blank or frozen"
+    if after.verdict is not None and (after.consistency is None or (after.still and not before.still)):
+        return "the retake is a still picture" if after.still else "the retake could not be judged"
+    return "" if after.reward - before.reward >= least_gain else "the retake is not clearly better"
 
 
 def pasted(original: np.ndarray, retake: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -112,15 +112,15 @@ def finish(beam: Beam, progress: Progress = silent) -> Beam:
 
 
 def run_round(
-    beam: Beam, scorer: Scorer, plan: Round, progress: Progress = silent, watch: Watcher | None = None
+    beam: Beam, scorer: Scorer, round: Round, progress: Progress = silent, watch: Watcher | None = None
 ) -> Beam:
     """What `branch`, `score` and `keep` give. Each child is scored as soon as it exists, so the round can end early."""
-    pool = _Pool(replace(beam, parents=beam.paths), scorer, plan.keep, watch)
-    for grow, step in with_progress(_children(beam, plan.children, plan.blocks), progress):
+    pool = _Pool(replace(beam, parents=beam.paths), scorer, round.keep, watch)
+    for grow, step in with_progress(_children(beam, round.children, round.blocks), progress):
         pool.add(grow(sub_progress(step, 0, 0.6)), sub_progress(step, 0.6, 1))
-        if plan.is_enough(pool.paths):
+        if round.is_enough(pool.paths):
             break
-    return keep(pool.beam(), plan.keep)
+    return keep(pool.beam(), round.keep)
 
 
 def blocks_taken(beam: Beam, blocks: int) -> int:

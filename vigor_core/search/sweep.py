@@ -9,28 +9,28 @@ from ..store.candidates import CandidateStore
 from ..store.entries import Generated, Origin, Prompt
 from ..store.filling import Tally, fill_store
 from ..util.progress import Progress, silent, with_progress
-from .budgets import Plan
+from .budgets import SweepPoint
 
-Search = Callable[[Plan, Prompt, int], Generated]
+Search = Callable[[SweepPoint, Prompt, int], Generated]
 """Searches from a seed, and gives the winner."""
 
 
 def sweep(
     store: CandidateStore,
     prompts: Sequence[Prompt],
-    plans: Sequence[Plan],
+    plans: Sequence[SweepPoint],
     seed: int,
     model: RewardModel,
-    origin_of: Callable[[Plan, dict[str, Any]], Origin],
+    origin_of: Callable[[SweepPoint, dict[str, Any]], Origin],
     search: Search,
     progress: Progress = silent,
-) -> Iterator[tuple[Plan, Origin, Tally]]:
+) -> Iterator[tuple[SweepPoint, Origin, Tally]]:
     """Fill the store for each plan in turn. `origin_of` names a plan's clips, given these details.
 
     Plans that are the same search share their clips.
     """
 
-    def prepare(plan: Plan, prompt: Prompt, seeds: Sequence[int]) -> Callable[[int], Generated]:
+    def prepare(plan: SweepPoint, prompt: Prompt, seeds: Sequence[int]) -> Callable[[int], Generated]:
         return partial(search, plan, prompt)
 
     for plan, step in with_progress(plans, progress):

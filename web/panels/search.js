@@ -5,7 +5,7 @@ import { clipColumns, Viewer } from "../viewer/viewer.js";
 import { element, fixed, onHook, quiet } from "./dom.js";
 import { drawTree, inWords, leaderOf } from "./tree.js";
 
-const LEGEND = "Blue is the best of its round, red the worst, and grey could not be judged. The bold path leads.";
+const LEGEND = "Blue is the best of its round, red the worst, and grey could not be judged.";
 const pictureUrl = (candidate) => api.apiURL(`/vigor/pictures/${candidate.thumbnail}`);
 const lines = (text) => element("p", { className: "vigor-lines" }, text);
 
@@ -40,7 +40,7 @@ export function blocksPanel() {
       { className: "vigor-content" },
       element("p", { className: "vigor-warning", role: "alert" }, tree.warning || null),
       drawTree(tree, 260, { onpointerenter: show }),
-      quiet(`Each dot is one try. ${LEGEND} ${tree.note}`),
+      quiet(`Each dot is one try. ${LEGEND} The bold line ends at the highest reward. ${tree.note}`),
       element("figure", { className: "vigor-preview" }, preview, caption),
       element("div", { className: "vigor-choices" }, ...(ends.length > 1 ? ends.map(choice) : [])),
     );
@@ -74,11 +74,11 @@ export function draftsPanel(node) {
     drawnFor = state;
     const button = (text, value) => element("button", { onclick: () => pick(value) }, text);
     const actions = (row) => [row.seed_path === seedPath.value.trim() ? button("Undo my pick", "") : button(row.position < tree.length ? "Finish this one" : "Use this one", row.seed_path)];
-    const picked = seedPath.value.trim() && !state.running ? `The next run makes only seed ${seedPath.value.trim().slice(0, 80)}.` : "";
+    const picked = seedPath.value.trim() && !state.running ? `The next run makes only seed ${seedPath.value.trim().slice(0, 80)}, whatever the settings above.` : "";
     top.replaceChildren(lines(note), drawTree(tree, 150, { onclick: (candidate) => draw(candidate.id) }), quiet(`Click a dot to play it. ${LEGEND}`));
     viewer.show({
       rows,
-      columns: clipColumns(rows, ["step", "44px", (row) => row.position], ["seed", "27%", (row) => row.seed]),
+      columns: clipColumns(rows, ["step", "44px", (row) => row.position], ["seed", "30%", (row) => row.seed_path]),
       picked: chosen ? [rowOf(chosen)] : keepsView ? watched : [rowOf(leaderOf(tree).id)],
       heading: picked,
       warning: tree.warning,

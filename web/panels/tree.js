@@ -13,17 +13,28 @@ function colour(candidate, rivals) {
 }
 
 // Each candidate has its row to itself from its parent on, so no edge passes through another's dot.
-function rowsOf(byId, followsParent) {
+function packedRows(byId) {
   const [rows, taken] = [new Map(), []];
   for (const candidate of byId.values()) {
-    const parent = byId.get(candidate.parent);
-    const [from, to] = [parent?.position ?? 0, candidate.position];
-    const isFree = (row) => !taken[row]?.some(([start, end]) => start < to && from < end);
-    let row = followsParent && parent && isFree(rows.get(parent)) ? rows.get(parent) : 0;
-    while (!isFree(row)) row++;
+    const [from, to] = [byId.get(candidate.parent)?.position ?? 0, candidate.position];
+    let row = 0;
+    while (taken[row]?.some(([start, end]) => start < to && from < end)) row++;
     (taken[row] ??= []).push([from, to]);
     rows.set(candidate, row);
   }
+  return rows;
+}
+
+// A tree of drafts has few ends. Each gets a row of its own, so that a dropped draft is seen to stop.
+function rowForEachEnd(byId) {
+  const [rows, children] = [new Map(), Map.groupBy(byId.values(), (candidate) => candidate.parent)];
+  let next = 0;
+  const place = (candidate) => {
+    rows.set(candidate, next);
+    if (children.has(candidate.id)) children.get(candidate.id).forEach(place);
+    else next++;
+  };
+  children.get(null).forEach(place);
   return rows;
 }
 
@@ -40,7 +51,7 @@ export const inWords = (candidate, unit) =>
 export function drawTree(tree, height, listeners) {
   const { unit, length, candidates } = tree;
   const byId = new Map(candidates.map((candidate) => [candidate.id, candidate]));
-  const [drawn, rows] = [[...byId.values()], rowsOf(byId, unit === "step")];
+  const [drawn, rows] = [[...byId.values()], unit === "step" ? rowForEachEnd(byId) : packedRows(byId)];
   const rounds = Map.groupBy(drawn, (candidate) => candidate.round);
   const [across, down] = [(WIDTH - 2 * MARGIN) / length, (height - AXIS) / (Math.max(...rows.values()) + 1)];
   const place = (candidate) => (candidate ? [MARGIN + candidate.position * across, (rows.get(candidate) + 0.5) * down] : [MARGIN, (height - AXIS) / 2]);

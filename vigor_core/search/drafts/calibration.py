@@ -37,7 +37,7 @@ class Agreement:
     step: int
     judged: int
     correlation: float | None
-    """Spearman's, of the judged drafts' rewards with their takes'. None if either has no order."""
+    """Spearman's, of the judged drafts' rewards with their takes'. None if they are too few, or all alike."""
     is_reliable: bool
     outcome: Outcome
     """Of this checkpoint alone, keeping one draft more than it took to find the best take."""
@@ -58,12 +58,13 @@ class Calibration:
 
     def __str__(self) -> str:
         def line(each: Agreement) -> str:
-            agreement = "no agreement" if each.correlation is None else f"agreement {each.correlation:.2f}"
-            doubt = "" if each.is_reliable else " (too weak to rely on)"
-            return (
-                f"Step {each.step}: {each.judged} of {self.seeds} drafts judged, {agreement}{doubt}. "
-                f"Keeping {each.outcome.plan.checkpoints[0].keep} finds the best take, and {_saving(each.outcome)}."
-            )
+            judged = f"Step {each.step}: {each.judged} of {self.seeds} drafts judged"
+            if each.correlation is None:
+                return f"{judged}, too few or too alike to compare."
+            if not each.is_reliable:
+                return f"{judged}, agreement {each.correlation:.2f}, which is too weak to rely on."
+            keeping = f"Keeping {each.outcome.plan.checkpoints[0].keep} finds the best take"
+            return f"{judged}, agreement {each.correlation:.2f}. {keeping}, and {_saving(each.outcome)}."
 
         if best := self.recommended:
             (checkpoint,) = best.plan.checkpoints
@@ -71,9 +72,14 @@ class Calibration:
                 f"Recommended: checkpoints {checkpoint.step}, keep {checkpoint.keep}. That {_saving(best)}. "
                 "It rests on one shot, so check it on another."
             )
+        elif any(each.is_reliable for each in self.agreements):
+            advice = (
+                "The drafts predicted their takes, but judging them took longer than it saved. Connect a tiny decoder "
+                "to scoring_vae, or set checkpoints to none."
+            )
         else:
             advice = (
-                "No checkpoint predicted these takes well enough to save time. Set checkpoints to none, which finishes "
+                "No checkpoint predicted these takes beyond doubt. Set checkpoints to none, which finishes "
                 "every seed, or calibrate with more seeds or later checkpoints."
             )
         current = (
@@ -127,11 +133,12 @@ class Measurements:
         ranked = self._ranked(step, self._seeds)
         drafts, takes = [self._reward(step, seed) for seed in ranked], [self._final[seed] for seed in ranked]
         correlation, is_reliable = None, False
-        if len(ranked) > 2 and len(set(drafts)) > 1 and len(set(takes)) > 1:
+        if len(ranked) >= FEWEST_SEEDS and len(set(drafts)) > 1 and len(set(takes)) > 1:
             found = spearmanr(drafts, takes, alternative="greater")
             correlation = float(found.statistic)
+            chance = _CHANCE / len(self._probing.checkpoints)  # Each checkpoint is another chance to be fooled.
             takes_are_judged = len(self._ranked(self._probing.steps, ranked)) > len(ranked) / 2
-            is_reliable = bool(correlation >= _LEAST_AGREEMENT and found.pvalue < _CHANCE and takes_are_judged)
+            is_reliable = bool(correlation >= _LEAST_AGREEMENT and found.pvalue < chance and takes_are_judged)
         good = max(takes, default=0.0) - _AS_GOOD
         needed = next((place for place, reward in enumerate(takes, 1) if reward >= good), 0)
         alone = replace(self._probing, checkpoints=(Checkpoint(step, min(needed + 1, len(self._seeds))),))

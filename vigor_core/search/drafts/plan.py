@@ -1,6 +1,7 @@
 """When drafts are judged, and how many go on."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ from ..steps import MOST_CANDIDATES
 
 DEFAULT_SEEDS, MOST_SEEDS = 12, 64
 DEFAULT_LOOK_AHEAD = 2
+DEFAULT_VARIATION = 0.3
 AUTO = "auto"
 _CHECKPOINTS = (10, 30)  # Per cent of the steps.
 _FIRST_KEEP = 0.25  # As a share of the seeds.
@@ -38,6 +40,8 @@ class DraftPlan:
     """How many versions of each kept draft go on. All but one get fresh noise."""
     switch: int | None = None
     """The step at which a second expert takes over."""
+    variation: float = DEFAULT_VARIATION
+    """The share of a branch's noise that is fresh."""
     fewest_to_score = 1
 
     def __post_init__(self) -> None:
@@ -47,9 +51,7 @@ class DraftPlan:
                 f"The checkpoints are at steps {', '.join(map(str, at))}, and there are {counted(self.steps, 'step')}. "
                 f"List rising numbers from 1 to {self.steps - 1}, or type {AUTO}."
             )
-        # Drafts that cannot be judged go on beside the children of those that can.
-        most = self.seeds + sum(min(each.keep, MOST_CANDIDATES) * (self.children - 1) for each in self.checkpoints)
-        if most > MOST_CANDIDATES:
+        if (most := self.most_drafts) > MOST_CANDIDATES:
             raise VigorError(
                 f"These settings can make {most} drafts at once, and the limit is {MOST_CANDIDATES}. "
                 "Lower seeds, keep or children."
@@ -65,12 +67,12 @@ class DraftPlan:
         look_ahead: int = DEFAULT_LOOK_AHEAD,
         children: int = 1,
         switch: int | None = None,
+        variation: float = DEFAULT_VARIATION,
     ) -> "DraftPlan":
         """From lists as people type them."""
-        at, kept = read_numbers(checkpoints, "checkpoints"), read_numbers(keep, "keep")
+        at, kept = read_numbers(_in_steps(checkpoints, steps), "checkpoints"), read_numbers(keep, "keep")
         if at is None:
             at = steps_at(_CHECKPOINTS, steps)
-            kept = kept and kept[: len(at)]
         if kept is None:
             first = seeds * _FIRST_KEEP
             kept = [max(round(first ** (1 - index / max(len(at) - 1, 1))), 1) for index in range(len(at))]
@@ -81,7 +83,7 @@ class DraftPlan:
                 f"There are {counted(len(at), 'checkpoint')}, and keep has {counted(len(kept), 'number')}. "
                 f"Give one number for each checkpoint, or type {AUTO}."
             )
-        return cls(steps, seeds, tuple(map(Checkpoint, at, kept)), look_ahead, children, switch)
+        return cls(steps, seeds, tuple(map(Checkpoint, at, kept)), look_ahead, children, switch, variation)
 
     @cached_property
     def ends(self) -> tuple[int, ...]:
@@ -109,6 +111,14 @@ class DraftPlan:
         reach = min((self.steps - last_done) * count / (count + 1), end - step)
         return [last_done + round(reach * number / count) for number in range(1, count + 1)]
 
+    @property
+    def most_drafts(self) -> int:
+        """At once. Those that cannot be judged go on beside the children of those that can."""
+        count = self.seeds
+        for checkpoint in self.checkpoints:
+            count += min(count, checkpoint.keep) * (self.children - 1)
+        return count
+
     def drafts(self) -> list[int]:
         """How many reach each checkpoint, and then the end, if all can be judged."""
         counts = [self.seeds]
@@ -132,6 +142,11 @@ class DraftPlan:
 def steps_at(percents: Sequence[int], steps: int) -> list[int]:
     """The distinct steps that first reach these parts of a schedule, before its end."""
     return sorted({math.ceil(percent * steps / 100) for percent in percents} - {steps})
+
+
+def _in_steps(text: str, steps: int) -> str:
+    """With each part of the schedule, such as 30%, as its step."""
+    return re.sub(r"(?<![\d.])(\d{1,3})\s*%", lambda found: f"{math.ceil(int(found[1]) * steps / 100)} ", text)
 
 
 def read_numbers(text: str, name: str) -> list[int] | None:

@@ -5,12 +5,12 @@ from collections import Counter
 from ...util.words import counted
 from ..beam import Beam
 from .plan import DraftPlan
-from .search import draft_seed_path
+from .seed_paths import DraftSeedPath
 
 
 def plan_summary(beam: Beam, plan: DraftPlan, until_pick: bool = False) -> str:
     if beam.replay:
-        return f"Making only seed {draft_seed_path(beam.paths[0].seeds)}."
+        return f"Making only seed {DraftSeedPath.of(beam.paths[0].seeds, plan)}."
     *drafts, takes = plan.drafts()
     looks = [
         f"{counted(count, 'draft')} at step {each.step}" for count, each in zip(drafts, plan.checkpoints, strict=True)
@@ -27,7 +27,8 @@ def result_summary(beam: Beam, plan: DraftPlan) -> str:
     best = beam.paths[0]
     if beam.remaining:
         return "These are drafts. Play them, press Finish this one on your choice, and run again."
-    found = f"Seed {draft_seed_path(best.seeds)} is {best.windows[-1].score.summary()}"
+    score = best.windows[-1].score
+    found = f"Seed {DraftSeedPath.of(best.seeds, plan)} gives a take that is {score.full_label}. {score.reason}".strip()
     if beam.replay:
         return f"{found}\nOnly this seed was made. Clear seed_path, or disconnect replay, to search again."
     unjudged = Counter(plan.position(each.blocks) for each in beam.tree if not each.judged)
@@ -36,6 +37,8 @@ def result_summary(beam: Beam, plan: DraftPlan) -> str:
         for each in plan.checkpoints
         if unjudged[each.step]
     ]
+    if len(beam.paths) < plan.drafts()[-1] and not lines:
+        lines.append("A take was good enough, so the others were not finished.")
     takes = steps_computed(beam, plan) / plan.steps
     return "\n".join(
         [found, f"Trying {counted(plan.seeds, 'seed')} took the steps of {takes:.1f} plain takes.", *lines]

@@ -6,27 +6,17 @@ from itertools import accumulate, pairwise
 from ...reward.passing import passes
 from ...util.errors import VigorError
 from ...util.progress import Progress, silent, sub_progress
-from ...util.words import counted
 from .. import steps
 from ..beam import Beam, Path
 from ..generator import DraftGenerator
-from ..report import seed_path_text
 from .plan import DraftPlan
 from .scoring import DraftScorer
+from .seed_paths import DraftSeedPath
 
 
-def start_drafts(generator: DraftGenerator, plan: DraftPlan, seed: int, seed_path: Sequence[int] = ()) -> Beam:
-    """A seed path is a single seed, or one for each block of a take that branched."""
-    if len(seed_path) not in (0, 1, plan.blocks):
-        raise VigorError(
-            f"The seed path has {counted(len(seed_path), 'seed')}, and these checkpoints need 1 or {plan.blocks}. "
-            "Use the checkpoints that it came from, or clear it to search."
-        )
-    return steps.start(generator, seed, plan.seeds, list(seed_path) * (plan.blocks if len(seed_path) == 1 else 1))
-
-
-def draft_seed_path(seeds: Sequence[int]) -> str:
-    return seed_path_text(seeds if len(set(seeds)) > 1 else seeds[:1])
+def start_drafts(generator: DraftGenerator, plan: DraftPlan, seed: int, only: DraftSeedPath | None = None) -> Beam:
+    """With `only`, the plan must be that seed path's own."""
+    return steps.start(generator, seed, plan.seeds, only.seeds(plan) if only else ())
 
 
 def search_drafts(
@@ -40,8 +30,8 @@ def search_drafts(
 ) -> Beam:
     """The finished takes, best first. With `rounds`, it stops at that checkpoint and gives the drafts that would go on.
 
-    All drafts are denoised before any is decoded, and the first expert ends its work before the second begins. So a
-    model is loaded once, not for each seed.
+    A checkpoint's drafts are all denoised before any is decoded, and the first expert ends its work before the second
+    begins. Finished takes are decoded one by one, so that `good_enough` or a Cancel can end the last round.
     """
     checkpoints = () if beam.replay else plan.checkpoints
     costs = [1] if beam.replay else plan.round_costs()[:rounds]
@@ -60,7 +50,7 @@ def search_drafts(
     last_start = plan.position(plan.blocks - 1)
     before = (last_start - plan.position(beam.blocks)) / (plan.steps - plan.position(beam.blocks))
     beam = _denoised(beam, plan, plan.blocks - 1, sub_progress(bars[-1], 0, before))
-    last = steps.Round(1, _children(beam, plan), steps.MOST_CANDIDATES, is_enough)
+    last = steps.Round(1, _child_counts(beam, plan), steps.MOST_CANDIDATES, is_enough)
     return _readable(steps.run_round(beam, scorer, last, sub_progress(bars[-1], before, 1), watch))
 
 
@@ -69,11 +59,11 @@ def _denoised(beam: Beam, plan: DraftPlan, blocks: int, progress: Progress) -> B
     first = beam.blocks
     for index in range(first, blocks):
         share = [(at - first) / (blocks - first) for at in (index, index + 1)]
-        beam = steps.branch(beam, _children(beam, plan), 1, sub_progress(progress, *share))
+        beam = steps.branch(beam, _child_counts(beam, plan), 1, sub_progress(progress, *share))
     return beam
 
 
-def _children(beam: Beam, plan: DraftPlan) -> list[int]:
+def _child_counts(beam: Beam, plan: DraftPlan) -> list[int]:
     """Only a draft that has just been judged and kept is worth several versions."""
     return [plan.children if path.judged and path.scored_blocks == path.blocks else 1 for path in beam.paths]
 
