@@ -46,10 +46,10 @@ def test_nothing_is_generated_for_a_take_that_holds(server):
     assert "the mask is empty" in server.run(graph)[node]["vigor_text"][0]
 
 
-@pytest.mark.parametrize(("model", "vae", "height"), [("wan_t2v", "wan", 240), ("ltx", "ltx", 256)])
-def test_as_a_noise_mask_it_frees_exactly_the_latent_frames_of_the_break(server, model, vae, height):
+@pytest.mark.parametrize(("model", "vae"), [("wan_t2v", "wan"), ("ltx", "ltx")])
+def test_as_a_noise_mask_it_frees_exactly_the_latent_frames_of_the_break(server, model, vae):
     setup = Drafts(server, model, steps=2)
-    original = scene(setup.graph, 1, **CUT | {"height": height})
+    original = scene(setup.graph, 1, **CUT | {"width": 160, "height": 96})
     mask, source = masked(setup.graph, original, vae), setup.graph.out("VAEEncode", pixels=original, vae=setup.vae)
     setup.latent = setup.graph.out("SetLatentNoiseMask", samples=source, mask=(mask, 1))
     seen = server.see(setup.graph, (setup.search(seeds=1), 2), source, (mask, 1))

@@ -85,6 +85,14 @@ class Panels:
         expect(page.get_by_text("% done")).to_have_count(0)
         assert "The worst videos" in page.request.get(server.url + panel.locator("a").get_attribute("href")).text()
 
+
+class TestVueNodes(Panels):
+    vue_nodes = True
+
+
+class TestClassicCanvas(Panels):
+    vue_nodes = False
+
     def test_saved_and_reloaded_each_gives_the_same_prompt(self, page):
         for path in WORKFLOWS:
             load(page, shipped := workflow(path.name[:2]))
@@ -94,14 +102,6 @@ class Panels:
             saved = {node["id"]: node.get("widgets_values") for node in first["workflow"]["nodes"]}
             for node in (node for node in shipped["nodes"] if node["type"].startswith("Vigor")):
                 assert (saved[node["id"]] or []) == node["widgets_values"], (path.name, node["type"])
-
-
-class TestVueNodes(Panels):
-    vue_nodes = True
-
-
-class TestClassicCanvas(Panels):
-    vue_nodes = False
 
     def test_score_a_video_with_vggt(self, page, server):
         load(page, workflow(2))
@@ -134,7 +134,7 @@ class TestClassicCanvas(Panels):
             page.evaluate(f"([kind, name, value]) => {{ {find}.value = value }}", [kind, name, value])
 
         load(page, workflow(10))
-        control = "LiteGraph.createNode('VigorSearchStart').widgets.find(w => w.name == 'control_after_generate').value"
+        control = "LiteGraph.createNode('VigorSearchStart').widgets[1].value"
         assert page.evaluate(control) == "fixed"
         run(page, server, shrink)
         set_widget("VigorSearchKeep", "pick", 3)
@@ -213,12 +213,10 @@ class TestClassicCanvas(Panels):
 
     def test_a_sweep_resumes(self, page, server):
         load(page, workflow(18))
-        for told in ("Generated 1; 0 were there", "Generated 0; 1 were there"):
+        searches = ["no search", "sop, budget 2", "sos, budget 2"]
+        for told, shared in (("Generated 1; 0 were there", []), ("Generated 0; 1 were there", ["beam, budget 2"])):
             lines = [text for output in run(page, server, shrink).values() for text in output.get("vigor_text", [])]
-            assert [line.partition(":")[0] for line in lines if told in line] == [
-                "no search",
-                *(f"{method}, budget 2" for method in ("sop", "sos", "beam")),
-            ]
+            assert [line.partition(":")[0] for line in lines if told in line] == searches + shared
 
     @pytest.mark.parametrize(("number", "chooser"), [(6, "VigorPickByRank"), (24, "VigorSearchDrafts")])
     def test_an_ltx_workflow_fits_the_servers_node_definitions(self, page, server, number, chooser):
