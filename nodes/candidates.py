@@ -1,7 +1,7 @@
 """VIGOR/training: fill and score candidate stores."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from .host import api
 from .host.api import io
 from .host.folders import folder_of, scratch_folder
 from .host.generation import SamplerInputs, generated, image_conditioner, seed_generator
+from .host.loras import Loras
 from .host.progress import progress_bar, time_left
 from .host.provenance import check_trainable, origin_of, recipe_of, second_expert_recipe, stored_origin
 from .host.sampling import HALFWAY
@@ -209,11 +210,13 @@ class GenerateCandidates(io.ComfyNode):
         wires = "model", "clip", "vae", "negative", "latent", "sampler", "sigmas"
         second = second_expert_recipe(cls.hidden, low_noise_model, switch_step)
         recipe = recipe_of(cls.hidden, model, wires, float(cfg), float(fps), *second)
-        origin = stored_origin(store.store, model, origin_of(model, label, recipe, cfg=cfg, steps=len(sigmas) - 1))
+        loras = Loras.on(model, cls.hidden)
+        details = {"cfg": cfg, "steps": len(sigmas) - 1, **({"loras": loras.names} if loras.names else {})}
+        origin = stored_origin(store.store, model, origin_of(model, label, recipe, **details))
         chosen = candidate_seeds(first_seed, seeds)
         progress = time_left()
         tally = fill_store(store.store, prompts, chosen, origin, prepare, as_reward_model(reward_model), progress)
-        clips = set_of_origin(store.store, prompts, chosen, origin)
+        clips = replace(set_of_origin(store.store, prompts, chosen, origin), trained_on=loras.trained_on(prompts))
         return io.NodeOutput(StoreWire(store.store, tally.score_name), clips, ui={"vigor_text": [str(tally)]})
 
 

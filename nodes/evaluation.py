@@ -7,12 +7,12 @@ import numpy as np
 
 from ..vigor_core.drawing.matches import disparity_picture, match_picture
 from ..vigor_core.drawing.plots import report_plots
-from ..vigor_core.drawing.report_page import write_report
-from ..vigor_core.drawing.tables import LEGEND, fitted_tables
+from ..vigor_core.drawing.report_page import own_folder, write_report
+from ..vigor_core.drawing.tables import LEGEND, fitted_tables, glossary
 from ..vigor_core.evaluation.matching import INTERVAL
 from ..vigor_core.evaluation.metrics import ABOUT, DEFAULT_METRICS
 from ..vigor_core.evaluation.report import evaluate
-from ..vigor_core.evaluation.sets import ClipSet, Item, best_of_n, prompt_in, sets_of_store
+from ..vigor_core.evaluation.sets import ClipSet, Item, best_of_n, sets_of_store
 from ..vigor_core.evaluation.stereo import StereoPair
 from ..vigor_core.reward.status import UnmeasurableError
 from ..vigor_core.util.errors import VigorError
@@ -78,10 +78,9 @@ class MakeClipSet(io.ComfyNode):
         if prompts and len(prompts) not in (1, len(clips)):
             raise VigorError(f"There are {len(clips)} videos and {len(prompts)} prompts. Give one, or one for each.")
         sources = as_clips(clips, mask)
-        keys = [
-            prompts[i % len(prompts)] if prompts else prompt_in(clip.name, name[0]) for i, clip in enumerate(sources)
-        ]
-        return io.NodeOutput(ClipSet(single_value(name, "name"), tuple(map(Item, sources, keys))))
+        texts = [prompts[i % len(prompts)] for i in range(len(sources))] if prompts else None
+        items = map(Item, sources, texts) if texts else map(Item.of_file, sources)
+        return io.NodeOutput(ClipSet(single_value(name, "name"), tuple(items)))
 
 
 class StoreSets(io.ComfyNode):
@@ -176,13 +175,18 @@ class Evaluate(io.ComfyNode):
             device=compute_device(),
             scratch=scratch_folder(),
         )
-        page = write_report(report, folder, progress_bar())
+        write_report(report, folder, progress_bar())
+        files = [own_folder(report, folder) / name for name in ("report.html", "summary.csv", "clips.csv")]
         panel = {
+            "answers": report.answers(),
+            "warnings": report.warnings(),
+            "sources": report.sources(),
+            "glossary": glossary(report),
             "tables": list(fitted_tables(report).items()),
             "legend": LEGEND,
             "plots": report_plots(report),
             "failures": report.notes()[:_MOST_FAILURES],
-            "page": view_of("output", page),
+            "files": [view_of("output", file) for file in files],
         }
         return io.NodeOutput(json.dumps(report.as_dict()["sets"]), ui={"vigor_report": [panel]})
 

@@ -92,7 +92,7 @@ NODES = [
 
 class VigorExtension(ComfyExtension):
     async def on_load(self) -> None:
-        for module in (takes, viewer_routes, web_files):
+        for module in (prompts, takes, viewer_routes, web_files):
             module.add_routes(PromptServer.instance.routes)
 
     async def get_node_list(self) -> list[Any]:

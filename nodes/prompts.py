@@ -1,17 +1,20 @@
 """VIGOR/prompts: prompt suites."""
 
+import asyncio
 import hashlib
 import json
 from typing import Any
 
+from aiohttp import web
+
 from ..vigor_core.preference.compose import CONTENTS, SETTINGS, Content, Setting, compose_prompts
-from ..vigor_core.preference.prompts import MOST_PROMPTS, read_prompts
+from ..vigor_core.preference.prompts import MOST_PROMPTS, SUFFIXES, read_prompts
 from ..vigor_core.store.entries import Prompt
 from ..vigor_core.util.errors import VigorError
 from ..vigor_core.util.files import atomic_write
 from .host import api
 from .host.api import io
-from .host.folders import PLACES, numbered_output, within
+from .host.folders import PLACES, folder_of, numbered_output, within
 from .host.generation import load_image
 from .host.videos import as_png
 
@@ -216,3 +219,20 @@ class ListPrompts(io.ComfyNode):
         if not (chosen := prompts[first : first + count]):
             raise VigorError(f"The list has {len(prompts)} prompts, so first runs from 0 to {len(prompts) - 1}.")
         return io.NodeOutput([prompt.text for prompt in chosen], [p.image and load_image(p.image) for p in chosen])
+
+
+def _prompt_files() -> list[tuple[str, str]]:
+    """Those at the top of the input folder, where they are not captions, and those that Save Prompts wrote."""
+    return [
+        (place, path.relative_to(folder_of(place)).as_posix())
+        for place, pattern in (("input", "[!.]*"), ("output", "vigor/prompts/[!.]*"))
+        for path in sorted(folder_of(place).glob(pattern))
+        if path.suffix.lower() in SUFFIXES
+    ]
+
+
+def add_routes(routes: web.RouteTableDef) -> None:
+    async def list_files(request: web.Request) -> web.Response:
+        return web.json_response(await asyncio.to_thread(_prompt_files))
+
+    routes.get("/vigor/prompt-files")(list_files)

@@ -1,5 +1,6 @@
 """Train SFT and Train DPO."""
 
+from contextlib import suppress
 from dataclasses import Field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,9 +11,10 @@ from ..vigor_core.preference.pairs import Pairs
 from ..vigor_core.training.curves import curves
 from ..vigor_core.training.model_files import trainable_wan
 from ..vigor_core.training.settings import SETTINGS, Method, TrainingSettings
-from ..vigor_core.training.state import pairs_of_run
+from ..vigor_core.training.state import pairs_of_run, steps_saved
 from ..vigor_core.util.errors import VigorError
 from ..vigor_core.util.files import copy_without_replacing, file_name_for
+from ..vigor_core.util.words import counted
 from .candidates import CATEGORY
 from .host import api
 from .host.api import io
@@ -106,10 +108,12 @@ class _Train(io.ComfyNode):
     def execute(cls, pairs: Pairs, model_name: str, name: str, start_from: str, **settings: Any) -> Any:
         folder = folder_of("output") / "vigor" / "training" / file_name_for(name.strip())
         own = pairs_of_run(folder, pairs)
-        note = ""
-        if own.training != pairs.training:
-            note = (
-                f"This run keeps the {len(own.training)} pairs that it began with. "
+        kept, note = len(own.without_deleted_prompts().training), ""
+        if kept < len(own.training):
+            note = f"It goes on without {counted(len(own.training) - kept, 'pair')} of deleted prompts."
+        if own.without_deleted_prompts().training != pairs.training:
+            note += (
+                f" This run keeps the {kept} pairs that it began with. "
                 f"Give it a new name to train on the store's present {len(pairs.training)}."
             )
         chosen, progress = TrainingSettings.of(cls.METHOD, **settings), progress_bar()
@@ -128,7 +132,12 @@ class _Train(io.ComfyNode):
             tell_panel({"vigor_training": [panel(history)]})
 
         start = LORAS.path(start_from.strip()) if start_from.strip() else None
-        lora, history = train_in_process(own, _model_path(model_name), folder, chosen, start, progress, watch)
+        try:
+            lora, history = train_in_process(own, _model_path(model_name), folder, chosen, start, progress, watch)
+        except BaseException:
+            with suppress(VigorError):  # The first error is the one to show.
+                tell_panel({"vigor_saved": [steps_saved(folder)]})
+            raise
         published = copy_without_replacing(lora, Path(folder_paths.get_folder_paths("loras")[0], "vigor"))
         lora_name = str(Path("vigor", published.name))
         return io.NodeOutput(lora_name, ui={"vigor_training": [{**panel(history), "lora": lora_name}]})

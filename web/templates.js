@@ -5,6 +5,14 @@ import { app } from "../../scripts/app.js";
 app.registerExtension({
   name: "vigor.templates",
 
+  // Windows lists a file in a subfolder with a backslash.
+  beforeConfigureGraph({ extra, nodes }) {
+    for (const node of extra?.vigor_template ? nodes.filter(({ type }) => type === "LoraLoaderModelOnly") : []) {
+      const [listed] = LiteGraph.registered_node_types[node.type].nodeData.input.required.lora_name;
+      node.widgets_values[0] = listed.find((name) => name.replaceAll("\\", "/") === node.widgets_values[0]) ?? node.widgets_values[0];
+    }
+  },
+
   afterConfigureGraph() {
     const { extra } = app.rootGraph;
     if (!extra?.vigor_template) return;

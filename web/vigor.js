@@ -2,6 +2,7 @@
 import { app } from "../../scripts/app.js";
 import { element, quiet } from "./panels/dom.js";
 import { pairsPanel } from "./panels/pairs.js";
+import { promptsPanel } from "./panels/prompts.js";
 import { reportPanel } from "./panels/report.js";
 import { comparisonPanel, rankingPanel, scoresPanel } from "./panels/scores.js";
 import { blocksPanel, draftsPanel } from "./panels/search.js";
@@ -34,7 +35,7 @@ const PANELS = {
   VigorExportClips: textPanel,
   VigorSaveScores: textPanel,
   VigorSaveOverlay: textPanel,
-  VigorLoadPrompts: textPanel,
+  VigorLoadPrompts: promptsPanel,
   VigorComposePrompts: textPanel,
   VigorSavePrompts: textPanel,
   VigorGenerateCandidates: textPanel,
@@ -56,7 +57,7 @@ const showers = new WeakMap();
 function addPanel(node, create) {
   const [status, content] = [element("p", { className: "vigor-status", role: "status" }), element("div", { className: "vigor-content" })];
   const frame = element("div", { className: "vigor" }, element("div", { className: "vigor-body" }, status, content));
-  const isSmall = create === textPanel && node.comfyClass !== "VigorDoctor";
+  const isSmall = [textPanel, promptsPanel].includes(create) && node.comfyClass !== "VigorDoctor";
   const more = create === draftsPanel ? TREE_HEIGHT : 0;
   const least = isSmall ? TEXT_HEIGHT : LEAST_HEIGHT + more;
   frame.style.minHeight = `${least}px`;

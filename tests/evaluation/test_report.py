@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -12,7 +13,7 @@ from support.stores import SETTINGS, add
 from vigor_core import CandidateStore, ClipSet, PointwiseReward, Score, evaluate, sets_at
 from vigor_core.command import main
 from vigor_core.drawing.plots import report_plots
-from vigor_core.evaluation.sets import best_of_n, prompt_in
+from vigor_core.evaluation.sets import best_of_n
 from vigor_core.evaluation.statistics import mean_estimate, win_rate
 from vigor_core.store.entries import Origin
 from vigor_core.store.rankings import Ranking
@@ -41,16 +42,24 @@ def folder(sets, tmp_path_factory):
     return folder
 
 
-def test_failures_are_counted_and_never_averaged(folder):
+def test_a_failure_counts_as_the_worst_value(folder):
     report = json.loads((folder / "report.json").read_text())
     base, tuned = (each["metrics"] for each in report["sets"])
     a, b, broken, frozen = report["clips"][:4]
     assert (broken["status"], frozen["status"], a["statuses"]["matching"]) == ("unreadable", "static", "unscorable")
     assert "too few frames" in a["message"]
     assert (frozen["motion"], frozen["rpt"], frozen["epi"]) == (0, None, None)
-    assert base["rpt"]["mean"]["value"] == pytest.approx((a["rpt"] + b["rpt"]) / 2)
-    assert (base["rpt"]["left_out"], base["motion"]["left_out"], base["keep_ratio"]["mean"]) == (2, 1, None)
+    assert base["rpt"]["mean"]["value"] == pytest.approx((a["rpt"] + b["rpt"] + 2 * max(a["rpt"], b["rpt"])) / 4)
+    assert (base["rpt"]["failed"], base["motion"]["left_out"], base["keep_ratio"]["mean"]) == (2, 1, None)
     assert (tuned["rpt"]["wins"]["value"], tuned["rpt"]["wins"]["samples"]) == (1, 2)
+
+
+def test_another_comparison_leaves_the_first_in_its_own_folder(sets, folder, tmp_path):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    first = json.loads((tmp_path / "report.json").read_text())
+    assert main(["evaluate", str(sets[1] / "b.mp4"), f"--output={tmp_path}"]) == 0
+    assert json.loads((tmp_path / "comparisons" / first["id"] / "report.json").read_text()) == first
+    assert len(json.loads((tmp_path / "report.json").read_text())["clips"]) == 1
 
 
 def test_names_stay_text_and_the_page_stands_alone(folder):
@@ -156,18 +165,13 @@ def test_a_sweep_is_plotted_against_budget_and_time(sets, folder):
 
     rows = [row("", 1, sets[0]), row("sop", 4, sets[1]), row("sop", 9, sets[1]), row("beam", 4, sets[1])]
     plots = list(map(ElementTree.fromstring, report_plots(evaluate(rows, ["rpt"], folder=folder))))
-    assert [[text.text for text in plot[:2]] for plot in plots[2:4]] == [
+    assert [[text.text for text in plot[:2]] for plot in plots[6:8]] == [
         ["RPT ↓", "budget"],
         ["RPT ↓", "seconds a video"],
     ]
-    lines = [line.get("points").split() for line in plots[2].iterfind("{*}polyline")]
+    lines = [line.get("points").split() for line in plots[6].iterfind("{*}polyline")]
     assert [len(line) for line in lines] == [3, 2]
     assert lines[0][:2] == lines[1]
-
-
-def test_files_meet_by_name():
-    assert prompt_in("x/07_Base.mp4", "base") == prompt_in("y/lora-07.webm", "lora") == "07"
-    assert prompt_in("basement.mp4", "base") == "basement"
 
 
 def test_the_intervals_by_hand():

@@ -1,5 +1,6 @@
 """The bundled workflows and their panels, in ComfyUI's own front end."""
 
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -82,8 +83,12 @@ class Panels:
         expect(panel.locator("thead").first.locator("th")).to_have_text(["Set", "base", name])
         expect(panel.locator("tr", has_text="RPT").last).to_contain_text("100%")
         expect(panel.locator("img").first).not_to_have_js_property("naturalWidth", 0)
+        expect(panel.locator(".vigor-answer")).to_contain_text("too few prompts to tell")
+        expect(panel.locator("a")).to_have_text(["report.html", "summary.csv", "clips.csv"])
         expect(page.get_by_text("% done")).to_have_count(0)
-        assert "The worst videos" in page.request.get(server.url + panel.locator("a").get_attribute("href")).text()
+        assert (
+            "The worst videos" in page.request.get(server.url + panel.locator("a").first.get_attribute("href")).text()
+        )
 
 
 class TestVueNodes(Panels):
@@ -190,11 +195,31 @@ class TestClassicCanvas(Panels):
         show(page, "VigorTrainDpo")
         panel = page.locator(".vigor", has_text="geometry-dpo_4.safetensors")
         expect(panel.locator("svg")).to_have_count(3)
+        listed = "LiteGraph.registered_node_types.LoraLoaderModelOnly.nodeData.input.required.lora_name[0]"
+        page.wait_for_function(f"{listed}.some(name => name.includes('geometry-dpo_4'))")
+
+        def with_more_held_out(prompt):
+            shrink(prompt)
+            inputs = {node["class_type"]: node["inputs"] for node in prompt.values()}
+            inputs["LoraLoaderModelOnly"]["lora_name"] = str(Path("vigor", "geometry-dpo_4.safetensors"))
+            inputs["VigorBuildPairs"]["held_out"] = 0.7
 
         load(page, workflow(14))
-        run(page, server, shrink)
+        run(page, server, with_more_held_out)
         show(page, "VigorEvaluate")
-        expect(page.locator(".vigor-report thead").first.locator("th")).to_have_text(["Set", "base", "LoRA"])
+        panel = page.locator(".vigor-report")
+        expect(panel.locator("thead").first.locator("th")).to_have_text(["Set", "base", "LoRA"])
+        expect(panel).to_contain_text("Left out 1 prompt that a LoRA was trained on.")
+        expect(panel).to_contain_text("geometry-dpo_4.safetensors")
+
+    def test_a_prompt_file_is_uploaded_and_listed(self, page, server):
+        page.evaluate("app.graph.clear(); app.graph.add(LiteGraph.createNode('VigorLoadPrompts'))")
+        show(page, "VigorLoadPrompts")
+        file = {"name": "<b>mine.txt", "mimeType": "text/plain", "buffer": b"A hall"}
+        page.locator(".vigor input[type=file]").set_input_files(file)
+        page.wait_for_function("app.graph.nodes[0].widgets[1].value == '<b>mine.txt'")
+        page.locator(".vigor select").focus()
+        expect(page.locator(".vigor option", has_text="input/<b>mine.txt")).to_be_attached()
 
     def test_captions_become_a_suite(self, page, server):
         load(page, workflow(15))

@@ -135,3 +135,14 @@ def test_the_command_imports_gb3dv(tmp_path, capsys):
     found = {pairs.store.prompt(pair.prompt).text: (pair.winner_reward, pair.loser_reward) for pair in pairs.training}
     assert found == {"a room": (4 / 6, 4 / 10), "b": (4 / 5, 4 / 9)}
     assert read_tensors(pairs.entries(pairs.training[0])[0].latent_file)[0]["latent"].shape == (1, 16, 5, 4, 4)
+
+
+def test_a_small_trial_of_other_prompts_is_neither_trained_on_nor_held_out(tmp_path):
+    store = filled(tmp_path)
+    for text in ("a trial", "another trial"):
+        for seed, reward in enumerate((0.9, 0.2)):
+            add(store, text, seed, reward, shape=(1, 16, 2, 2, 2))
+    pairs = build_pairs(store)
+    assert len(pairs.training) + len(pairs.held_out) == 6
+    assert "Dropped 2: only a trial" in pairs.summary()
+    assert "'another trial'" in pairs.summary()

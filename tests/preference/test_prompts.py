@@ -82,3 +82,15 @@ def test_a_composed_suite_is_distinct_and_grows_at_its_end():
     assert own[0].text == "Close-up of a barn. The camera rises."
     with pytest.raises(VigorError, match="at most 960"):
         compose_prompts(961, setting="indoor")
+
+
+@pytest.mark.parametrize(
+    ("header", "typed", "read"),
+    [
+        ("Prompts", "text, floating in the air", "text, floating in the air"),
+        ("prompt", '"Signs, text, night"', "Signs, text, night"),
+    ],
+)
+def test_a_prompt_that_reads_like_a_header_is_a_prompt(tmp_path, header, typed, read):
+    (path := tmp_path / "prompts.csv").write_text(f"{header}\nA hall\n{typed}\nA car\n")
+    assert [prompt.text for prompt in read_prompts(path)] == ["A hall", read, "A car"]

@@ -17,6 +17,7 @@ from support.stores import filled, tiny_wan
 from vigor_core import PairRules, TrainingSettings, VigorError, build_pairs, train_lora
 from vigor_core.command import main
 from vigor_core.training import objective, recomputing, samples
+from vigor_core.training.lora_record import prompt_hash, record_of, trained_hashes
 from vigor_core.training.model_files import trainable_wan
 from vigor_core.training.state import pairs_of_run, read_history
 from vigor_core.training.trainer import Trainer
@@ -258,3 +259,31 @@ def test_other_models_are_refused_by_name(tmp_path, name, changes, metadata, kin
     )
     with pytest.raises(VigorError, match=f"'{path.name}' cannot be trained: it is {kind}"):
         trainable_wan(path)
+
+
+def test_a_run_goes_on_after_a_prompts_folder_is_deleted(model, tmp_path):
+    first = build_pairs(filled(tmp_path / "store"))
+    train_lora(first, model, tmp_path / "run", TrainingSettings.of("dpo", **SMALL), device=CPU)
+    shutil.rmtree(first.store.folder_of(first.training[0].prompt))
+    own = pairs_of_run(tmp_path / "run", build_pairs(first.store))
+    assert train_lora(
+        own, model, tmp_path / "run", TrainingSettings.of("dpo", **SMALL | {"steps": 8}), device=CPU
+    ).exists()
+
+
+def test_another_start_is_refused_by_the_name_of_the_first(train, tmp_path):
+    train(tmp_path / "dpo", options={"start_from": train(tmp_path / "sft", "sft")})
+    with pytest.raises(VigorError, match=r"started from 'sft_4\.safetensors'"):
+        train(tmp_path / "dpo", options={"start_from": train(tmp_path / "sft", "sft", steps=5)})
+
+
+def test_a_lora_knows_its_prompts_and_an_older_one_finds_them_in_its_store(train, pairs, tmp_path):
+    record = record_of(train(tmp_path / "run"))
+    older = {key: value for key, value in record.items() if key != "prompts"}
+    expected = {prompt_hash(pairs.store.prompt(pair.prompt).text) for pair in pairs.training}
+    assert trained_hashes(record, []) == trained_hashes(older, [tmp_path, pairs.store.folder]) == expected
+
+
+def test_every_held_out_pair_is_checked(pairs):
+    many = replace(pairs, held_out=tuple(replace(pairs.training[0], prompt=str(number)) for number in range(50)))
+    assert {draw.pair for draw in samples.held_out_draws(many)} == set(many.held_out)

@@ -9,7 +9,7 @@ from PIL import Image
 
 from ..drawing.matches import disparity_picture, match_picture
 from ..drawing.report_page import write_report
-from ..drawing.tables import LEGEND, report_tables, turned
+from ..drawing.tables import LEGEND, glossary, report_tables, turned
 from ..evaluation.metrics import ABOUT, DEFAULT_METRICS
 from ..evaluation.report import Report, evaluate
 from ..evaluation.sets import ClipSet, best_of_n, set_of_files, sets_at
@@ -97,11 +97,20 @@ def _export(clip: Clip, name: Path, options: argparse.Namespace, backend: Backen
 
 def _text(report: Report) -> str:
     """The sets go across, since a terminal is too narrow for the metrics."""
-    lines = []
+    opening = [*report.answers(), *report.warnings(), *report.sources()]
+    lines = [*map(printable, opening), ""] if opening else []
     for title, table in report_tables(report).items():
         widths = [max(len(printable(cell)) for cell in row) for row in table]
         across = ("  ".join(map(str.ljust, map(printable, cells), widths)).rstrip() for cells in turned(table))
         lines += [printable(title), *across, ""]
     failures = report.notes()
     more = [f"and {len(failures) - 20} more; see --json"] if len(failures) > 20 else []
-    return "\n".join([*lines, LEGEND, *map(printable, failures[:20]), *more])
+    return "\n".join(
+        [
+            *lines,
+            *(f"{name}: {about}" for name, about in glossary(report)),
+            LEGEND,
+            *map(printable, failures[:20]),
+            *more,
+        ]
+    )

@@ -12,6 +12,7 @@ from ..training.settings import SETTINGS, TrainingSettings
 from ..util.errors import VigorError
 from ..util.processes import Processes
 from ..util.progress import silent
+from ..util.words import counted
 from .console import chosen_device, every, folder, say
 
 
@@ -44,6 +45,8 @@ def run(options: argparse.Namespace, processes: Processes) -> int:
     settings, pairs = TrainingSettings.of(options.method, **given), Pairs.load(options.pairs)
     if unused := given.keys() - settings.in_use().keys():
         raise VigorError(f"--{min(unused).replace('_', '-')} applies only to DPO. Leave it out, or use --method dpo.")
+    if gone := len(pairs.training) - len(pairs.without_deleted_prompts().training):
+        say(f"Training goes on without {counted(gone, 'pair')} of deleted prompts.")
     # diffusers would advise an upgrade of one of ComfyUI's own packages, which training does not use.
     os.environ.setdefault("DIFFUSERS_VERBOSITY", "error")
     told = 0

@@ -16,24 +16,37 @@ from ..util.progress import Progress, silent, with_progress
 from ..video.encode import thumbnail
 from .matches import disparity_picture, match_picture
 from .plots import report_plots
-from .tables import LEGEND, clips_csv, fitted_tables, summary_csv
+from .tables import LEGEND, clips_csv, fitted_tables, glossary, summary_csv
 
 _WORST_CLIPS, _MOST_PICTURES = 3, 18
 
 
+FILES = ("report.json", "report.html", "summary.csv", "clips.csv")
+
+
+def own_folder(report: Report, folder: AnyPath) -> Path:
+    """Where this comparison stays, whatever is compared in `folder` later."""
+    return Path(folder, "comparisons", report.id)
+
+
 def write_report(report: Report, folder: AnyPath, progress: Progress = silent) -> Path:
-    """Returns the page."""
+    """Into its own folder, and into `folder` itself as the latest. Returns the page there."""
     folder = Path(folder)
-    atomic_write(folder / "report.json", json.dumps(report.as_dict(), indent=1).encode())
-    atomic_write(page := folder / "report.html", _page(report, progress).encode(errors="replace"))
-    for name, table in (("summary.csv", summary_csv), ("clips.csv", clips_csv)):
-        try:
-            atomic_write(folder / name, table(report))
-        except PermissionError as error:
-            raise VigorError(
-                f"'{name}' cannot be replaced. Close it in your spreadsheet, and run again: nothing is measured twice."
-            ) from error
-    return page
+    page = _page(report, progress).encode(errors="replace")
+    contents = json.dumps(report.as_dict(), indent=1).encode(), page, summary_csv(report), clips_csv(report)
+    if (folder / "report.json").exists() and not (folder / "comparisons").exists():  # From before there were any.
+        for earlier in filter(Path.exists, map(folder.joinpath, FILES)):
+            atomic_write(folder / "comparisons" / "earlier" / earlier.name, earlier.read_bytes())
+    for place in (own_folder(report, folder), folder):
+        for name, content in zip(FILES, contents, strict=True):
+            try:
+                atomic_write(place / name, content)
+            except PermissionError as error:
+                raise VigorError(
+                    f"'{name}' cannot be replaced. Close it in your spreadsheet, and run again: "
+                    "nothing is measured twice."
+                ) from error
+    return folder / "report.html"
 
 
 def _page(report: Report, progress: Progress) -> str:
@@ -47,7 +60,13 @@ def _page(report: Report, progress: Progress) -> str:
     ]
     template = Template(Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True, trim_blocks=True)
     return template.render(
+        report=report,
         legend=LEGEND,
+        glossary=glossary(report),
+        spreadsheets={
+            name: base64.b64encode(table(report)).decode()
+            for name, table in (("summary.csv", summary_csv), ("clips.csv", clips_csv))
+        },
         tables=fitted_tables(report),
         plots=report_plots(report),
         worst=[(row.set.name, list(_worst(report, row, count))) for row, _ in with_progress(report.rows, progress)],

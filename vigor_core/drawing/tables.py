@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..evaluation.metrics import Column
+from ..evaluation.columns import Column
 from ..evaluation.report import Cell, Report
 from ..util.spreadsheets import csv_bytes
 
@@ -10,8 +10,9 @@ Table = list[list[str]]
 """The first row holds the headings."""
 
 LEGEND = (
-    "Means over prompts, ± their 95% interval. [n] counts videos that gave no value and are left out. "
-    "† marks the measure that chose the row's videos, which is no evidence for them."
+    "↑ marks where higher is better, and ↓ lower. Means are over prompts, ± their 95% interval. A video that failed, "
+    "such as noise or a still picture, counts as the worst value and as a loss. One that gave no value for another "
+    "reason is left out. † marks the measure that chose the row's videos, which is no evidence for them."
 )
 
 
@@ -26,7 +27,8 @@ def _mean(cell: Cell, digits: int) -> str:
         text += f" ±{mean.high - mean.value:.{digits}f}"
     if cell.optimised:
         text += " †"
-    return f"{text} [{cell.left_out}]" if cell.left_out else text
+    counts = [f"{count} {what}" for count, what in ((cell.failed, "failed"), (cell.left_out, "left out")) if count]
+    return f"{text} [{', '.join(counts)}]" if counts else text
 
 
 def _wins(cell: Cell) -> str:
@@ -48,6 +50,10 @@ def report_tables(report: Report) -> dict[str, Table]:
     return {"Means": means, **(paired if columns else {})}
 
 
+def glossary(report: Report) -> list[tuple[str, str]]:
+    return [(heading(column), column.about) for column in report.columns]
+
+
 def turned(table: Table) -> Table:
     return [list(column) for column in zip(*table, strict=True)]
 
@@ -59,7 +65,7 @@ def fitted_tables(report: Report) -> dict[str, Table]:
 
 def summary_csv(report: Report) -> bytes:
     rows: list[Sequence[object]] = [
-        "set metric mean low high clips left_out win_rate win_low win_high shared_prompts".split()
+        "set metric mean low high clips left_out win_rate win_low win_high shared_prompts failed".split()
     ]
     for row in report.rows:
         for key, cell in row.cells.items():
@@ -67,7 +73,7 @@ def summary_csv(report: Report) -> bytes:
                 [getattr(each, end, None) for end in ("value", "low", "high")] for each in (cell.mean, cell.wins)
             )
             counts = len(row.clips) - cell.left_out, cell.left_out
-            rows.append([row.set.name, key, *mean, *counts, *wins, cell.wins and cell.wins.samples])
+            rows.append([row.set.name, key, *mean, *counts, *wins, cell.wins and cell.wins.samples, cell.failed])
     return csv_bytes(rows)
 
 

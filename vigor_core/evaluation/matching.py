@@ -21,6 +21,7 @@ from ..video.clip import Clip
 from ..video.sources import Picture
 from ..video.stills import displayed_size, upright
 from ..video.windows import spread
+from .rates import pictures_at
 
 INTERVAL = 30
 INTERVALS = (10, 20, 30, 40, 50, 60)
@@ -88,12 +89,16 @@ def frame_pairs(frames: int, interval: int) -> list[tuple[int, int]]:
     return [(start, start + interval) for start in spread(last, min(_PAIRS, last + 1))] if last >= 0 else []
 
 
-def _matches(clip: Clip, intervals: Sequence[int], progress: Progress) -> Iterator[tuple[int, Matches]]:
-    pictures = islice(clip.pictures(sub_progress(progress, 0, 0)), _FRAMES)
+def _matches(
+    clip: Clip, intervals: Sequence[int], progress: Progress, rate: float | None
+) -> Iterator[tuple[int, Matches]]:
+    pictures = islice(pictures_at(clip, rate, sub_progress(progress, 0, 0)), _FRAMES)
     grays = [cv2.cvtColor(at_matching_size(picture), cv2.COLOR_RGB2GRAY) for picture in pictures]
     pairs = sorted(pair for interval in intervals for pair in frame_pairs(len(grays), interval))
     if not pairs:
-        raise UnmeasurableError(f"It has too few frames: {len(grays)}, where matching needs {min(intervals) + 1}.")
+        raise UnmeasurableError(
+            f"It has too few frames: {len(grays)}, where matching needs {min(intervals) + 1}.", is_a_fault=False
+        )
     features: dict[int, Features] = {}
     uses, any_fit = Counter(frame for pair in pairs for frame in pair), False
     # SIFT leaves cores idle at times, so two frames are described at once, ahead of the matching.
@@ -110,9 +115,9 @@ def _matches(clip: Clip, intervals: Sequence[int], progress: Progress) -> Iterat
         raise UnmeasurableError("No two frames have enough matches: the video is too plain, dark or changeable.")
 
 
-def matching_metrics(clip: Clip, progress: Progress = silent) -> dict[str, float]:
+def matching_metrics(clip: Clip, progress: Progress = silent, rate: float | None = None) -> dict[str, float]:
     """Means over pairs of frames 30 apart. A pair with too few matches keeps none."""
-    pairs = [found for _, found in _matches(clip, [INTERVAL], progress)]
+    pairs = [found for _, found in _matches(clip, [INTERVAL], progress, rate)]
     errors = [found.errors() for found in pairs if found.fundamental is not None]
     return {
         "num_pts": float(np.mean([len(found.kept) for found in pairs])),
@@ -123,9 +128,9 @@ def matching_metrics(clip: Clip, progress: Progress = silent) -> dict[str, float
     }
 
 
-def stability_curve(clip: Clip, progress: Progress = silent) -> dict[str, float]:
+def stability_curve(clip: Clip, progress: Progress = silent, rate: float | None = None) -> dict[str, float]:
     """`keep_ratio_10` to `keep_ratio_60`, for the intervals that the clip is long enough for."""
     ratios: dict[int, list[float]] = {interval: [] for interval in INTERVALS}
-    for interval, found in _matches(clip, INTERVALS, progress):
+    for interval, found in _matches(clip, INTERVALS, progress, rate):
         ratios[interval].append(found.keep_ratio)
     return {f"keep_ratio_{interval}": float(np.mean(each)) for interval, each in ratios.items() if each}

@@ -46,15 +46,15 @@ def _outcome(
     if motion and (motion.status == "unreadable" or metric.models == MOTION.models):
         return motion
     if motion and motion.status == "static" and metric.needs_motion:
-        return Outcome({}, "static", NO_PARALLAX)
+        return Outcome({}, "static", NO_PARALLAX, failed=bool(motion.values["stills"]))
 
     def measure() -> Outcome:
         try:
             return metric.measure(clip, progress)
         except UnmeasurableError as error:
-            return Outcome({}, error.status, str(error))
+            return Outcome({}, error.status, str(error), error.is_a_fault)
 
     try:
         return store.result(key, metric.fingerprint, measure, Outcome) if store.folder else measure()
     except ClipError as error:
-        return Outcome({}, "unreadable", str(error))
+        return Outcome({}, "unreadable", str(error), failed=True)

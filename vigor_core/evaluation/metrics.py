@@ -1,4 +1,4 @@
-"""The measures that a report can hold, and its columns."""
+"""The measures that a report can hold."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from ..util.files import short_hash
 from ..util.packages import VERSION, check_installed, optional_imports
 from ..util.progress import Progress, sub_progress
 from ..video.clip import Clip
-from .matching import INTERVALS, matching_metrics, stability_curve
+from .matching import matching_metrics, stability_curve
 from .outcome import Outcome
 
 ABOUT = {
@@ -63,42 +63,6 @@ DEFAULT_METRICS = ("epi", "rpt", "matching")
 
 
 @dataclass(frozen=True)
-class Column:
-    key: str
-    heading: str
-    metric: str
-    better: int
-    """1 if higher is better, -1 if lower is, and 0 if neither."""
-    digits: int
-
-
-COLUMNS = (
-    Column("motion", "Motion", "motion", 0, 1),
-    Column("psnr", "PSNR", "rerender", 1, 2),
-    Column("ssim", "SSIM", "rerender", 1, 4),
-    Column("lpips", "LPIPS", "rerender", -1, 4),
-    Column("coverage", "Coverage", "rerender", 0, 2),
-    Column("epi", "EPI", "epi", -1, 3),
-    Column("rpx", "RPX", "rpx", -1, 4),
-    Column("rpt", "RPT", "rpt", -1, 3),
-    Column("reward", "Reward", "rpt", 1, 3),
-    Column("num_pts", "num_pts", "matching", 1, 0),
-    Column("num_inliers_F", "num_inliers_F", "matching", 1, 0),
-    Column("keep_ratio", "keep_ratio", "matching", 1, 3),
-    Column("mean_err", "mean_err", "matching", -1, 3),
-    Column("rmse", "rmse", "matching", -1, 3),
-    *(Column(f"keep_ratio_{interval}", f"keep_ratio at {interval}", "stability", 1, 3) for interval in INTERVALS),
-    Column("registered", "Registered", "sfm", 1, 2),
-    Column("points", "Points", "sfm", 1, 0),
-    Column("sfm_err", "SfM error", "sfm", -1, 3),
-    Column("splat_psnr", "Splat PSNR", "splats", 1, 2),
-    Column("splat_ssim", "Splat SSIM", "splats", 1, 4),
-    Column("splat_lpips", "Splat LPIPS", "splats", -1, 4),
-    *(Column(f"vbench_{name.lower()}", name, "vbench", 1, 2) for name in ("SC", "BC", "MS", "DD", "AQ", "IQ", "Total")),
-)
-
-
-@dataclass(frozen=True)
 class Metric:
     name: str
     settings: str
@@ -123,9 +87,10 @@ def _reprojection(model: RewardModel, clip: Clip, progress: Progress) -> Outcome
     """Motion and reward are counted for static clips too: that is how standing still shows."""
     score = model.score(clip, progress)
     values = {"motion": score.motion, "reward": score.reward, "rpt": score.error_px if score.status == "ok" else None}
+    values |= {"subject_motion": score.subject_motion, "stills": float(score.still)}
     known = {name: value for name, value in values.items() if value is not None and score.status != "unscorable"}
     reasons = {"static": NO_PARALLAX, "unscorable": "The picture is blank or wholly masked."}
-    return Outcome(known, score.status, reasons.get(score.status, ""))
+    return Outcome(known, score.status, reasons.get(score.status, ""), score.still or score.status == "unscorable")
 
 
 def _baseline(name: str, model: RewardModel, *parts: str) -> Metric:
@@ -133,7 +98,7 @@ def _baseline(name: str, model: RewardModel, *parts: str) -> Metric:
         score = model.score(clip, progress)
         if score.status != "ok":
             reason = "The view barely changes." if score.status == "static" else "The frames have too little in common."
-            return Outcome({}, score.status, reason)
+            return Outcome({}, score.status, reason, failed=score.status != "static")
         return Outcome({name: sum(score.measures[part] for part in parts)})
 
     return Metric(name, model.name, measure, [model], model.thread_safe)
@@ -149,9 +114,17 @@ MOTION = _pointwise("motion", PointwiseReward())
 
 @optional_imports()
 def choose_metrics(
-    names: Sequence[str], reward: Any = None, lpips: Any = None, device: Any = None, scratch: Path | None = None
+    names: Sequence[str],
+    reward: Any = None,
+    lpips: Any = None,
+    device: Any = None,
+    scratch: Path | None = None,
+    rate: float | None = None,
 ) -> list[Metric]:
-    """What is missing for a measure is said now, before any clip is read. VBench is not one of these."""
+    """What is missing for a measure is said now, before any clip is read. VBench is not one of these.
+
+    Measures that count frames read each clip at `rate` frames a second, if that is given.
+    """
     if not names or not set(names) <= set(ABOUT):
         raise VigorError(f"The metrics are '{', '.join(names)}'. Choose some of {', '.join(ABOUT)}.")
     model = as_reward_model(reward)
@@ -165,14 +138,20 @@ def choose_metrics(
         "epi": lambda: _baseline("epi", EpipolarReward(), "sampson_px"),
         "rpx": lambda: _pixel_reprojection(_depth_backend(model), lpips),
         "rpt": lambda: _pointwise("rpt", model),
-        "matching": lambda: Metric("matching", "SIFT and FLANN at 1280x720", _from_values(matching_metrics)),
-        "stability": lambda: Metric(
-            "stability", "SIFT and FLANN at intervals of 10 to 60", _from_values(stability_curve)
-        ),
+        "matching": lambda: _matching("matching", "SIFT and FLANN at 1280x720", matching_metrics, rate),
+        "stability": lambda: _matching("stability", "SIFT and FLANN at intervals of 10 to 60", stability_curve, rate),
         "sfm": lambda: _sfm(scratch),
         "splats": lambda: _splats(lpips, device, scratch),
     }
     return [make() for name, make in makers.items() if name in names]
+
+
+def _matching(name: str, settings: str, measure: Callable[..., Mapping[str, float]], rate: float | None) -> Metric:
+    return Metric(
+        name,
+        f"{settings}, at {rate:g} frames a second" if rate else settings,
+        _from_values(partial(measure, rate=rate)),
+    )
 
 
 def _depth_backend(model: RewardModel) -> Backend:

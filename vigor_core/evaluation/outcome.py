@@ -12,3 +12,5 @@ class Outcome:
     """Only those that are fit to be averaged."""
     status: Status = "ok"
     message: str = ""
+    failed: bool = False
+    """Whether the clip is to blame for giving no value, as noise or a still picture is and a short clip is not."""

@@ -1,6 +1,6 @@
 """Sets of clips: the rows of a report."""
 
-import re
+import unicodedata
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -23,6 +23,13 @@ class Item:
     """Clips with the same value are compared with each other, and are not independent of each other."""
     seconds: float | None = None
     """How long it took to generate."""
+    is_file_name: bool = False
+    """Whether `prompt` is only the file's name, which may also hold a seed or the set's name."""
+
+    @classmethod
+    def of_file(cls, clip: Clip) -> "Item":
+        name = unicodedata.normalize("NFC", without_suffix(Path(clip.name).name)).casefold()
+        return cls(clip, name, is_file_name=True)
 
 
 @dataclass(frozen=True)
@@ -34,18 +41,16 @@ class ClipSet:
     series: str = ""
     budget: int | None = None
     """Sets of one series are plotted against their budgets."""
+    made_by: tuple[str, ...] = ()
+    """The files of the model and its LoRAs, where they are known."""
+    trained_on: frozenset[str] = frozenset()
+    """The prompts that one of those LoRAs has learnt from."""
 
 
 def set_of_files(name: str, paths: Iterable[AnyPath], tell: Tell = warnings.warn) -> ClipSet:
     """Clips, and folders of clips. A file's name stands for its prompt."""
     clips = (clip for path in paths for clip in clips_at(path, tell=tell))
-    return ClipSet(name, tuple(Item(clip, prompt_in(clip.name, name)) for clip in clips))
-
-
-def prompt_in(file: str, set_name: str) -> str:
-    """The file's name less its type and the set's name, so that 07_base.mp4 and 07_lora.webm meet."""
-    stem = without_suffix(Path(file).name).casefold()
-    return re.sub(rf"(?<![^\W_]){re.escape(set_name.casefold())}(?![^\W_])", "", stem).strip("_-. ") or stem
+    return ClipSet(name, tuple(map(Item.of_file, clips)))
 
 
 def sets_at(path: AnyPath, tell: Tell = warnings.warn) -> list[ClipSet]:
@@ -63,9 +68,8 @@ def _item(entry: Entry, prompt: Prompt) -> Item:
 
 def _set(origin: Origin, items: Iterable[Item]) -> ClipSet:
     details = origin.details
-    return ClipSet(
-        origin.label, tuple(items), details.get("chosen_by", ""), details.get("series", ""), details.get("budget")
-    )
+    search = details.get("chosen_by", ""), details.get("series", ""), details.get("budget")
+    return ClipSet(origin.label, tuple(items), *search, tuple(filter(None, [origin.model, *details.get("loras", [])])))
 
 
 def set_of_origin(store: CandidateStore, prompts: Sequence[Prompt], seeds: Sequence[int], origin: Origin) -> ClipSet:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 ByPrompt = Mapping[str, Sequence[float]]
+FAILED = math.nan
+"""Stands for a clip that is to blame for having no value."""
 
 
 @dataclass(frozen=True)
@@ -30,16 +32,26 @@ def mean_estimate(values: ByPrompt) -> Estimate | None:
     return Estimate(mean, mean - reach, mean + reach, len(samples))
 
 
+def prompt_results(values: ByPrompt, baseline: ByPrompt, better: int) -> list[int]:
+    """For each shared prompt: 1 for a win, 0 for a tie and -1 for a loss. Fewer failures win, and then the mean."""
+
+    def standing(own: Sequence[float]) -> tuple[float, float]:
+        measured = [value for value in own if not math.isnan(value)]
+        return len(measured) / len(own), better * float(np.mean(measured)) if measured else 0.0
+
+    standings = ((standing(values[key]), standing(baseline[key])) for key in values.keys() & baseline.keys())
+    return [(own > other) - (own < other) for own, other in standings]
+
+
 def win_rate(values: ByPrompt, baseline: ByPrompt, better: int) -> Estimate | None:
-    """The share of the shared prompts on which the mean is better, with Wilson's interval. A tie counts half."""
+    """The share of the shared prompts that are won, with Wilson's interval. A tie counts half."""
     from scipy.stats import binomtest
 
-    shared = values.keys() & baseline.keys()
-    if not shared or not better:
+    if not better or not (results := prompt_results(values, baseline, better)):
         return None
-    wins = sum((1 + better * np.sign(np.mean(values[key]) - np.mean(baseline[key]))) / 2 for key in shared)
+    wins = (sum(results) + len(results)) / 2
     # Half a win is rounded outwards, which widens the interval.
     fewer, more = (
-        binomtest(whole(wins), len(shared)).proportion_ci(method="wilson") for whole in (math.floor, math.ceil)
+        binomtest(whole(wins), len(results)).proportion_ci(method="wilson") for whole in (math.floor, math.ceil)
     )
-    return Estimate(float(wins / len(shared)), float(fewer.low), float(more.high), len(shared))
+    return Estimate(wins / len(results), float(fewer.low), float(more.high), len(results))

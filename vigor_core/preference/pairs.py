@@ -1,10 +1,11 @@
 """Preference pairs: the best and the worst clip of each prompt (section 5.1)."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from ..reward.score import Score
@@ -16,9 +17,11 @@ from ..util.files import AnyPath, file_name_for, short_hash
 from ..util.progress import Progress, silent, with_progress
 from ..util.records import Format
 from .split import held_out_texts
+from .trials import Effort, trials_among
 from .winners import chosen_ranking, may_win
 
 FORMAT = Format(1)
+_EXAMPLES = 3
 _Scored = tuple[Entry, Score]
 
 
@@ -64,6 +67,8 @@ class Pairs:
     dropped: Mapping[str, int]
     unlike: int
     """How many clips did not compete, since their prompt's pair comes from other settings."""
+    examples: Mapping[str, list[str]] = field(default_factory=dict, compare=False)
+    """The first few prompts that were dropped for each reason. They are not saved."""
 
     @property
     def path(self) -> Path:
@@ -74,15 +79,24 @@ class Pairs:
     def entries(self, pair: Pair) -> tuple[Entry, Entry]:
         winner, loser = (self.store.entry(pair.prompt, name) for name in (pair.winner, pair.loser))
         if winner is None or loser is None:
-            raise VigorError(f"A video of the prompt {pair.prompt} is no longer in the store. Build the pairs again.")
+            raise VigorError(
+                f"A video of '{self.store.prompt(pair.prompt).text[:60]}' is no longer in the store. Generate it "
+                f"again, or delete that prompt's folder, '{self.store.folder_of(pair.prompt)}'."
+            )
         return winner, loser
+
+    def without_deleted_prompts(self) -> "Pairs":
+        """For a run that goes on after some prompts' folders were removed."""
+        there = set(self.store.prompt_ids())
+        training, held_out = (tuple(p for p in side if p.prompt in there) for side in (self.training, self.held_out))
+        return replace(self, training=training, held_out=held_out)
 
     def prompts_for_comparison(self) -> tuple[Prompt, ...]:
         return tuple(map(self.store.prompt, self.held_out_prompts))
 
     def summary(self) -> str:
         lines = [f"{len(self.training)} pairs to train on and {len(self.held_out)} held out, by '{self.score}'."]
-        lines += [f"Dropped {count}: {reason}." for reason, count in self.dropped.items()]
+        lines += [f"Dropped {count}: {reason}.{self._such_as(reason)}" for reason, count in self.dropped.items()]
         if self.unlike:
             lines.append(f"Left out {self.unlike} videos made with another size or other settings than their rivals.")
         if not self.training:
@@ -93,7 +107,11 @@ class Pairs:
         FORMAT.write(self.path, **self._record())
 
     def _record(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if key != "store"}
+        return {key: value for key, value in asdict(self).items() if key not in ("store", "examples")}
+
+    def _such_as(self, reason: str) -> str:
+        texts = [f"'{shorten(text, 50, placeholder='...')}'" for text in self.examples.get(reason, [])]
+        return f" {', '.join(texts)}{', and more' if self.dropped[reason] > len(texts) else ''}." if texts else ""
 
     @classmethod
     def load(cls, path: AnyPath) -> "Pairs":
@@ -119,8 +137,8 @@ def build_pairs(
 ) -> Pairs:
     """Choose, split and save. `score` may be left out if the store has only one."""
     prompt_ids, ranking = store.prompt_ids(), chosen_ranking(store, score.strip(), progress)
-    pairs, texts, unlike = {}, {}, 0
-    dropped: Counter[str] = Counter()
+    pairs, texts, winners, unlike = {}, {}, {}, 0
+    dropped: dict[str, list[str]] = defaultdict(list)
     for prompt_id, step in with_progress(prompt_ids, progress):
         texts[prompt_id] = store.prompt(prompt_id).text
         try:
@@ -128,12 +146,19 @@ def build_pairs(
             unlike += others
             pairs[prompt_id] = _choose(rivals, rules, step)
         except _NoPair as reason:
-            dropped[str(reason)] += 1
+            dropped[str(reason)].append(texts[prompt_id])
+        else:
+            winners[prompt_id] = Effort.of(rivals[0][0])
+    for prompt_id in trials_among(winners):
+        del pairs[prompt_id]
+        dropped["only a trial, with much smaller videos or fewer steps than the rest"].append(texts.pop(prompt_id))
     paired = {texts[prompt_id] for prompt_id in pairs}
     held = held_out_texts(store, [paired, set(texts.values()) - paired], rules.held_out, rules.split)
     training, held_out = (tuple(p for p in pairs.values() if (texts[p.prompt] in held) == side) for side in (0, 1))
     held_prompts = tuple(prompt_id for prompt_id, text in texts.items() if text in held)
-    built = Pairs(store, ranking.name, rules, training, held_out, held_prompts, dict(dropped.most_common()), unlike)
+    counts = {reason: len(own) for reason, own in sorted(dropped.items(), key=lambda item: -len(item[1]))}
+    examples = {reason: own[:_EXAMPLES] for reason, own in dropped.items()}
+    built = Pairs(store, ranking.name, rules, training, held_out, held_prompts, counts, unlike, examples)
     built.save()
     return built
 

@@ -10,8 +10,9 @@ from ..store.entries import Prompt
 from ..util.errors import VigorError
 
 MOST_PROMPTS = 100_000
+SUFFIXES = (".txt", ".csv", ".tsv", ".jsonl", ".ndjson")
 _MOST_BYTES = 100_000_000
-_TITLE_LINES = 4
+_TITLE_LINES, _LONGEST_HEADER = 4, 10_000
 _TEXT_NAMES = ("prompt", "prompts", "positive prompt", "caption", "text")
 _IMAGE_NAMES = ("image", "start image", "image path")
 
@@ -29,7 +30,7 @@ def suite(prompts: Iterable[Prompt]) -> tuple[Prompt, ...]:
 
 def read_prompts(path: Path) -> tuple[Prompt, ...]:
     """From text, CSV or JSON Lines. An image's path starts from the file's folder."""
-    readers = {".txt": _text, ".csv": _table, ".tsv": _table, ".jsonl": _json_lines, ".ndjson": _json_lines}
+    readers = dict(zip(SUFFIXES, (_text, _table, _table, _json_lines, _json_lines), strict=True))
     try:
         if not path.is_file():
             raise VigorError("There is no such file. Check its name and folder.")
@@ -72,14 +73,19 @@ def _table(text: str) -> Iterator[Row]:
     lines, headers = text.split("\n"), []
     for above, line in enumerate(lines[:50]):
         for separator in ",;\t|":
-            cells = [cell.strip().strip('"') for cell in line.split(separator)]
+            cells = next(csv.reader([line[:_LONGEST_HEADER].strip()], delimiter=separator, skipinitialspace=True), [])
             if (column := _column(cells, _TEXT_NAMES)) is not None:
                 headers.append((above, separator, column, sum(map(bool, cells))))
                 break
     if not headers:
         raise VigorError("It has no column named 'prompt'. Add a header row, or save one prompt a line as .txt.")
-    wide = (header for header in headers if header[3] > 1 and header[0] <= headers[0][0] + _TITLE_LINES)
-    above, separator, column, _ = next(wide, headers[0])
+
+    def heads_columns(above: int, separator: str, column: int, cells: int) -> bool:
+        """In a file of one column, a prompt such as "text, in neon" looks like a header too."""
+        below = [separator in line for line in lines[above + 1 : above + 20] if line.strip()]
+        return cells > 1 and above <= headers[0][0] + _TITLE_LINES and sum(below) > len(below) / 2
+
+    above, separator, column, _ = next((header for header in headers if heads_columns(*header)), headers[0])
     return _rows("\n".join(lines[above:]), separator, column, above)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from ..geometry.cameras import Cameras
+from ..reward.pointwise import PointwiseReward
 from ..reward.status import NO_PARALLAX, UnmeasurableError
 from ..util.packages import optional_imports
 from ..util.progress import Progress, silent, sub_progress
@@ -20,6 +21,7 @@ from .scene import FEWEST_FRAMES, FRAMES, Reconstruction, RegisteredImage, check
 
 LONG_SIDE = 960
 _FEWEST_POINTS = 30
+_TRAVELLING = ("orbit", "truck", "pedestal", "dolly")
 _FLAT_SHARE = 0.95  # A pair has no parallax if a homography explains this share of its matches.
 
 
@@ -69,7 +71,8 @@ def reconstruct(
             verification_options={"ransac": {"random_seed": 0}},
             device=colmap.Device.cpu,
         )
-        _check_matches(colmap, database)
+        if _is_flat(colmap, database):
+            raise _why_flat(clip, len(images), sub_progress(progress, 0.5, 0.5))
         # COLMAP's defaults would not start from a dolly, nor from the few degrees that a short clip travels.
         mapper = {"init_max_forward_motion": 1.0, "init_min_tri_angle": 4.0}
         options = {
@@ -86,7 +89,8 @@ def reconstruct(
     return _converted(best, images).normalised()
 
 
-def _check_matches(colmap: Any, path: Path) -> None:
+def _is_flat(colmap: Any, path: Path) -> bool:
+    """Whether a homography explains the matches of every pair of frames."""
     flat = []
     with colmap.Database.open(path) as database:
         for pair, geometry in zip(*database.read_two_view_geometries(), strict=True):
@@ -96,8 +100,18 @@ def _check_matches(colmap: Any, path: Path) -> None:
                 flat.append(cv2.findHomography(here, there, cv2.RANSAC, 2.0)[1].mean() >= _FLAT_SHARE)
     if not flat:
         raise UnmeasurableError("No two frames have enough matches: the video is too plain, dark or changeable.")
-    if all(flat):
-        raise UnmeasurableError(NO_PARALLAX, "static")
+    return all(flat)
+
+
+def _why_flat(clip: Clip, frames: int, progress: Progress) -> UnmeasurableError:
+    """Frames that are far apart also match on only one surface. The reward follows every frame, and can tell."""
+    if not any(move.startswith(_TRAVELLING) for move in PointwiseReward().score(clip, progress).moves):
+        return UnmeasurableError(NO_PARALLAX, "static")
+    return UnmeasurableError(
+        f"The camera travels, but {frames} frames match on only one flat surface. Raise frames, or use a video with "
+        "more depth.",
+        is_a_fault=False,
+    )
 
 
 def _converted(model: Any, images: dict[int, np.ndarray]) -> Reconstruction:

@@ -13,6 +13,6 @@ NO_PARALLAX = "There is no parallax: the camera stands still or only turns. Use 
 class UnmeasurableError(VigorError):
     """The clip can be read, but does not give what a measure needs."""
 
-    def __init__(self, message: str, status: Status = "unscorable") -> None:
+    def __init__(self, message: str, status: Status = "unscorable", is_a_fault: bool = True) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.is_a_fault = status, is_a_fault and status != "static"

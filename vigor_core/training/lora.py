@@ -12,10 +12,9 @@ from peft.tuners.lora import LoraLayer
 
 from ..models.networks import check_fit
 from ..util.errors import ModelError
-from ..util.records import Format
 from ..util.tensor_files import read_tensors, write_tensors
+from .lora_record import FORMAT
 
-FORMAT = Format(1)
 _TARGETS = {"to_q": "q", "to_k": "k", "to_v": "v", "to_out.0": "o"}
 _ATTENTIONS = {"attn1": "self_attn", "attn2": "cross_attn"}
 _NEW, _START = "new", "start"

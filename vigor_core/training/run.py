@@ -18,6 +18,7 @@ from ..util.packages import optional_imports
 from ..util.processes import Processes
 from ..util.progress import Progress, silent
 from ..util.tensor_files import is_intact
+from .lora_record import hashes_of_training_prompts, record_of, trained_hashes
 from .model_files import trainable_wan
 from .samples import check_pairs
 from .settings import TrainingSettings
@@ -48,6 +49,7 @@ def train_lora(
     """
     folder, start_from = Path(folder), Path(start_from) if start_from else None
     source, device = trainable_wan(Path(model)), device or best_device()
+    name_of_pairs, pairs = pairs.path.name, pairs.without_deleted_prompts()
     check_pairs(pairs, source.config["text_dim"])
     if processes.size > settings.batch:
         raise VigorError(f"{processes.size} processes cannot share a batch of {settings.batch}. Raise the batch.")
@@ -57,8 +59,9 @@ def train_lora(
         **settings.fixed(),
         "model": source.name,
         "weights": short_hash(list(map(file_hash, source.files))),
-        "pairs": pairs.path.name,
+        "pairs": name_of_pairs,
         "start_from": start_from and file_hash(start_from),
+        "start_from_name": start_from and start_from.name,
     }
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -90,7 +93,14 @@ def train_lora(
                 block.register_forward_pre_hook(lambda *_: progress(len(trainer.state.history) / settings.steps))
             _Loop(trainer, checkpoint, identity, len(history)).run(watch)
             if processes.is_main_process:
-                record = {"settings": settings.in_use(), "model": source.name, "pairs": pairs.path.name}
+                record: dict[str, Any] = {
+                    "settings": settings.in_use(),
+                    "model": source.name,
+                    "pairs": name_of_pairs,
+                    "file": lora.name,
+                }
+                earlier = trained_hashes(record_of(start_from), [pairs.store.folder]) if start_from else set()
+                record["prompts"] = sorted(earlier | hashes_of_training_prompts(pairs))
                 trainer.lora.save(lora, **record, score=pairs.score, start_from=start_from and start_from.name)
             return lora
     except Timeout as error:

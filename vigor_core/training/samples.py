@@ -55,8 +55,8 @@ def training_draws(pairs: Pairs, settings: TrainingSettings, step: int) -> list[
 
 
 def held_out_draws(pairs: Pairs) -> list[Draw]:
-    """The same at every check, with evenly spread timesteps."""
-    count = min(_CHECK_DRAWS, 8 * len(pairs.held_out))
+    """The same at every check, with evenly spread timesteps. Every pair is among them."""
+    count = max(min(_CHECK_DRAWS, 8 * len(pairs.held_out)), len(pairs.held_out))
     return [
         Draw(pairs.held_out[i % len(pairs.held_out)], derived_seed("check", i), (i + 0.5) / count) for i in range(count)
     ]

@@ -29,6 +29,10 @@ def pairs_of_run(folder: Path, pairs: Pairs) -> Pairs:
     return pairs
 
 
+def steps_saved(folder: Path) -> int:
+    return len(_read_record(folder / CHECKPOINT)["history"]) if (folder / CHECKPOINT).exists() else 0
+
+
 def read_history(path: Path, identity: dict[str, Any]) -> list[dict[str, float]]:
     """The steps that a checkpoint has done. `identity` holds what must not change when a run is resumed."""
     if not path.exists():
@@ -41,7 +45,14 @@ def read_history(path: Path, identity: dict[str, Any]) -> list[dict[str, float]]
             f"'{path.parent.name}' holds a run on other weights, from a file named '{record['identity']['model']}'. "
             "Choose that model to resume it, or give this run a new name."
         )
-    ignored = ("weights", "model") if by_weights else ("weights",)
+    if record["identity"].get("start_from") != identity.get("start_from"):
+        name = record["identity"].get("start_from_name")
+        first = f"'{name}'" if name else "another LoRA" if record["identity"].get("start_from") else "no LoRA"
+        raise VigorError(
+            f"'{path.parent.name}' holds a run that started from {first}, and start_from is now another. A run keeps "
+            "its start. Give this run a new name to train from the new one, or set start_from back to resume it."
+        )
+    ignored = ("start_from_name", "weights", *(["model"] if by_weights else []))
     if changed := [name for name in identity if name not in ignored and record["identity"].get(name) != identity[name]]:
         was = ", ".join(f"{name} {record['identity'].get(name)}" for name in changed)
         raise VigorError(

@@ -1,4 +1,4 @@
-// An evaluation: its tables, plots and failures, and a link to the whole page.
+// An evaluation: its answers, tables, plots and failures, and links to its files.
 import { element, fileUrl } from "./dom.js";
 
 function table([headings, ...body]) {
@@ -7,15 +7,20 @@ function table([headings, ...body]) {
   return element("div", { className: "vigor-table" }, element("table", {}, ...parts));
 }
 
-function draw({ tables, legend, plots, failures, page }) {
+function draw({ answers, warnings, sources, tables, legend, glossary, plots, failures, files }) {
+  const paragraphs = (texts, className) => texts.map((text) => element("p", { className }, text));
   const shown = tables.flatMap(([title, rows]) => [element("strong", {}, title), table(rows)]);
   const pictures = plots.map((svg) => element("img", { alt: "Plot", src: `data:image/svg+xml,${encodeURIComponent(svg)}` }));
+  const links = files.map((file) => element("a", { href: fileUrl(file), download: file.filename }, file.filename));
   return element(
     "div",
     { className: "vigor-report" },
-    element("a", { href: fileUrl(page), download: "report.html" }, `Download the page, or find it in output/${page.subfolder}`),
+    ...paragraphs(answers, "vigor-answer"),
+    ...paragraphs(warnings, "vigor-warning"),
+    ...paragraphs(sources, "vigor-quiet"),
+    element("div", { className: "vigor-row", title: `In output/${files[0].subfolder}` }, "Download", ...links),
     ...shown,
-    element("p", { className: "vigor-quiet" }, legend),
+    ...paragraphs([legend, ...glossary.map((entry) => entry.join(": "))], "vigor-quiet"),
     element("div", { className: "vigor-plots" }, ...pictures),
     element("p", { className: "vigor-lines" }, failures.join("\n")),
   );
