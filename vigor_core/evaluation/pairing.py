@@ -15,7 +15,8 @@ def paired(sets: Sequence[ClipSet]) -> list[ClipSet]:
     prompts = {name: name for own in names for name in own}
     # A name that only one set has may hold that set's name, as 07_base and 07_lora do.
     for each, own in zip(sets, names, strict=True):
-        lonely = (name for name in own if sum(name in other for other in names) == 1)
+        elsewhere = {_without_seed(name) for other in names if other is not own for name in other}
+        lonely = (name for name in own if _without_seed(name) not in elsewhere)
         prompts |= {name: _without(name, each.name.casefold(), own) for name in lonely}
     # VBench numbers a prompt's seeds from 0.
     firsts = {name.removesuffix("-0") for name in prompts.values() if name.endswith("-0")}
@@ -26,6 +27,10 @@ def paired(sets: Sequence[ClipSet]) -> list[ClipSet]:
         return replace(item, prompt=prompts[item.prompt]) if item.is_file_name else item
 
     return [replace(each, items=tuple(map(named, each.items))) for each in sets]
+
+
+def _without_seed(name: str) -> str:
+    return found[1] if (found := _VBENCH_SEED.fullmatch(name)) else name
 
 
 def _without(name: str, set_name: str, others: set[str]) -> str:

@@ -45,7 +45,7 @@ def read_history(path: Path, identity: dict[str, Any]) -> list[dict[str, float]]
             f"'{path.parent.name}' holds a run on other weights, from a file named '{record['identity']['model']}'. "
             "Choose that model to resume it, or give this run a new name."
         )
-    if record["identity"].get("start_from") != identity.get("start_from"):
+    if "start_from" in identity and record["identity"].get("start_from") != identity["start_from"]:
         name = record["identity"].get("start_from_name")
         first = f"'{name}'" if name else "another LoRA" if record["identity"].get("start_from") else "no LoRA"
         raise VigorError(
