@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CLIPS ?= demo/clips
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test lint gpu-check
 
 setup: .venv/.tests
 
@@ -12,6 +12,9 @@ demo: .venv/.library $(if $(filter demo/clips,$(CLIPS)),demo/clips/.rendered)
 
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadscope
+
+gpu-check: setup
+	$(BIN)/python benchmarks/gpu_check.py
 
 lint: setup
 	$(BIN)/ruff check .

@@ -5,11 +5,11 @@ import os
 import sys
 from types import ModuleType
 
-from common import ROOT
+from common import COMFYUI, ROOT
 
 # First on the path, since ComfyUI has a `nodes` module too.
-sys.path.insert(0, os.environ.get("COMFYUI_ROOT") or str(ROOT / ".cache" / "ComfyUI"))
-importlib.import_module("comfy.cli_args").args.cpu = True
+sys.path.insert(0, str(COMFYUI))
+importlib.import_module("comfy.cli_args").args.cpu = os.environ.get("BENCHMARK_DEVICE") != "cuda"
 importlib.import_module("comfy.cli_args").args.use_pytorch_cross_attention = True
 sys.modules["pack"] = ModuleType("pack")  # As inside ComfyUI, where the library is a subpackage of the pack.
 sys.modules["pack"].__path__ = [str(ROOT)]

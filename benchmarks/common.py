@@ -1,6 +1,7 @@
 """What the benchmarks share: the reference clips, timing, and the form of the output."""
 
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 CLIPS = ROOT.parent / "shared" / "clips"
 SAMPLES = CLIPS.with_name("samples")
+COMFYUI = Path(os.environ.get("COMFYUI_ROOT") or ROOT / ".cache" / "ComfyUI")
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
 

@@ -12,6 +12,10 @@ from safetensors.torch import load_file
 from support.stores import add
 from vigor_core import CandidateStore, PairRules, TrainingSettings, build_pairs
 from vigor_core.models.networks import best_device, half_precision
+from vigor_core.training.families import TEXT_TO_VIDEO
+from vigor_core.training.memory import Room, Step, plan_memory
+from vigor_core.training.model_files import WanFiles
+from vigor_core.training.samples import Samples, check_pairs, tokens_together
 from vigor_core.training.trainer import Trainer
 
 # The width, the layers, the latent's shape, and the pairs in a step. Only small clips go through the model together.
@@ -63,29 +67,30 @@ def plain_loop(model, pairs, settings, device):
 
 
 def our_loop(model, pairs, settings, device):
-    trainer = Trainer(model, pairs, settings, device)
+    source = WanFiles("random", (), model.config, None, TEXT_TO_VIDEO)
+    step = Step(source, settings, model.dtype, tokens_together(check_pairs(pairs, source), settings.batch))
+    plan = plan_memory(step, Room(23e9, float("inf")))  # As on a 24 GB card.
+    trainer = Trainer(model.to(device), Samples(pairs), settings, plan=plan)
     return lambda: trainer.update(trainer.accumulate())
 
 
-def measure(folder):
+def measure(folder, sizes=None, methods=("sft", "dpo"), steps_timed=5):
     """The two take turns, and the first step of each is left out. CUDA adds Wan 1.3B at 832x480 and 81 frames."""
     device, figures = best_device(), {}
     logging.set_verbosity_error()
-    for size, (width, layers, shape, batch) in (SIZES | (FULL_SIZE if device.type == "cuda" else {})).items():
+    for size, (width, layers, shape, batch) in (sizes or SIZES | (FULL_SIZE if device.type == "cuda" else {})).items():
         pairs = random_pairs(folder / size, shape)
         config = {"num_attention_heads": width // 128, "num_layers": layers, "ffn_dim": width * 35 // 6, "text_dim": 32}
-        for method in ("sft", "dpo"):
+        for method in methods:
             settings = TrainingSettings.of(method, batch=batch)
-            steps = [
-                loop(
-                    WanTransformer3DModel(**config).to(half_precision(device)).requires_grad_(False),
-                    pairs,
-                    settings,
-                    device,
-                )
-                for loop in (plain_loop, our_loop)
-            ]
-            plain, ours = map(median, zip(*[[timed(step) for step in steps] for _ in range(6)][1:], strict=True))
+            with device:
+                models = [
+                    WanTransformer3DModel(**config).to(half_precision(device)).requires_grad_(False) for _ in "ab"
+                ]
+            steps = [plain_loop(models[0], pairs, settings, device), our_loop(models[1], pairs, settings, device)]
+            plain, ours = map(
+                median, zip(*[[timed(step) for step in steps] for _ in range(steps_timed + 1)][1:], strict=True)
+            )
             name = f"{method}_{size}"
             figures |= {f"{name}_plain_s": plain, f"{name}_s": ours, f"{name}_speedup": plain / ours}
     return figures

@@ -5,6 +5,7 @@ import torch
 import toy_wan
 from comfy_host import comfy
 
+from vigor_core.training.families import Condition
 from vigor_core.training.wan import flow
 
 CPU = torch.device("cpu")
@@ -24,7 +25,7 @@ class Toy:
     def _denoise(self, _, call):
         self.calls += 1
         x, sigma = call["input"], call["timestep"]
-        return x - sigma.view(-1, 1, 1, 1, 1) * flow(self.network, x, sigma, call["c"]["c_crossattn"])
+        return x - sigma.view(-1, 1, 1, 1, 1) * flow(self.network, x, sigma, Condition(call["c"]["c_crossattn"]))
 
     def guider(self, text):
         guider, prompt = comfy.samplers.CFGGuider(self.patcher), [[toy_wan.context(text), {}]]

@@ -13,10 +13,11 @@ from pathlib import Path
 import torch
 import toy_wan
 from common import report
+from PIL import Image
 
 from vigor_core import CandidateStore, PointwiseReward, TrainingSettings, build_pairs, train_lora
 from vigor_core.preference.compose import compose_prompts
-from vigor_core.store.entries import Generated, Origin
+from vigor_core.store.entries import Generated, Origin, Prompt
 from vigor_core.store.filling import fill_store
 from vigor_core.training.lora import Lora
 from vigor_core.training.model_files import trainable_wan
@@ -27,21 +28,32 @@ from vigor_core.video.encode import write_video
 
 # The toy is 4,000 times smaller than Wan 1.3B, and needs a higher learning rate. Its errors are means over 320 numbers
 # and not two million, so they differ far more between clips, and it needs a lower beta. The rest are the defaults.
-TOY = {"learning_rate": 1e-4, "beta": 100.0, "gradient_checkpointing": False, "check_every": 100}
+TOY = {"learning_rate": 1e-4, "beta": 100.0, "gradient_checkpointing": False, "check_every": 100, "expert": "none"}
 EQ_8 = [(0, 0), (0.1, 0), (1, 0), (10, 0), (1, 0.1), (1, 1)]
 
 
-def pairs_from(model, folder, seed):
+def with_start_image(prompt, folder):
+    folder.mkdir(exist_ok=True)
+    first = next(toy_wan.decode(toy_wan.start_latent(prompt.text)[0], prompt.text))
+    Image.fromarray(first).save(file := folder / f"{prompt.id}.png")
+    return Prompt(prompt.text, file)
+
+
+def pairs_from(model, folder, seed, from_image):
     def prepare(prompt, seeds):
         def generate(seed):
             latent = toy_wan.sample(model, [prompt.text], [derived_seed(prompt.text, seed)])
             save = partial(write_video, frames=toy_wan.decode(latent[0], prompt.text))
-            return Generated(save, {"latent": latent}, {"context": toy_wan.context(prompt.text)})
+            start = toy_wan.start_conditioning(toy_wan.start_latent(prompt.text)) if from_image else {}
+            return Generated(save, {"latent": latent}, {"context": toy_wan.context(prompt.text), **start})
 
         return generate
 
     store, origin = CandidateStore(folder), Origin("toy", "toy", "Wan21", "toy")
-    fill_store(store, compose_prompts(80, seed), candidate_seeds(seed, 4), origin, prepare, PointwiseReward())
+    prompts = compose_prompts(80, seed)
+    if from_image:
+        prompts = [with_start_image(prompt, folder.with_name("starts")) for prompt in prompts]
+    fill_store(store, prompts, candidate_seeds(seed, 4), origin, prepare, PointwiseReward())
     return build_pairs(store)
 
 
@@ -59,11 +71,11 @@ def stills_among_winners(pairs):
     return {"still_winners": share(winners), "still_winners_by_eq4": share(least_error)}
 
 
-def main(folder, seed, sweep, stills):
+def main(folder, seed, sweep, stills, from_image):
     if not (folder / "base").exists():
-        toy_wan.pretrain(folder / "base", 3000, seed, stills)
-    source = trainable_wan(folder / "base")
-    pairs = pairs_from(load_wan(source), folder / "store", seed)
+        toy_wan.pretrain(folder / "base", 3000, seed, stills, from_image)
+    source = trainable_wan(folder / "base", "none")
+    pairs = pairs_from(load_wan(source), folder / "store", seed, from_image)
     print(pairs.summary(), file=sys.stderr)
     texts = [prompt.text for prompt in pairs.prompts_for_comparison()] * 64
 
@@ -98,7 +110,8 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--sweep", action="store_true", help="also try other weights for Eq. 8")
     parser.add_argument("--stills", type=float, default=0.0, help="the share of sliding stills that the toy learns")
+    parser.add_argument("--from-image", action="store_true", help="an image-to-video toy")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="work here, and reuse what is there")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        main(options.keep or Path(scratch), options.seed, options.sweep, options.stills)
+        main(options.keep or Path(scratch), options.seed, options.sweep, options.stills, options.from_image)

@@ -10,6 +10,7 @@ import torch
 from ..vigor_core.evaluation.sets import set_of_origin
 from ..vigor_core.reward.models import as_reward_model
 from ..vigor_core.store.candidates import CandidateStore
+from ..vigor_core.store.decoding import decode_missing
 from ..vigor_core.store.entries import Generated, Origin, Prompt
 from ..vigor_core.store.filling import fill_store, ranking_for_new_clips, rescore_store
 from ..vigor_core.util.errors import ModelError, VigorError
@@ -19,7 +20,15 @@ from ..vigor_core.util.seeds import candidate_seeds
 from .host import api
 from .host.api import io
 from .host.folders import folder_of, scratch_folder
-from .host.generation import SamplerInputs, generated, image_conditioner, seed_generator
+from .host.generation import (
+    SamplerInputs,
+    generated,
+    image_conditioner,
+    seed_generator,
+    starts_from_an_image,
+    takes_start_image_as_channels,
+)
+from .host.latents import latent_decoder
 from .host.loras import Loras
 from .host.progress import progress_bar, time_left
 from .host.provenance import check_trainable, origin_of, recipe_of, second_expert_recipe, stored_origin
@@ -42,6 +51,15 @@ def store_input() -> Any:
         "store",
         tooltip="The folder of generated videos and their scores. Connect Open Store, or a node that has filled the "
         "store.",
+    )
+
+
+def latents_vae_input() -> Any:
+    return io.Vae.Input(
+        "vae",
+        optional=True,
+        tooltip="Only for a store that has latents without videos, such as an import of GB3DV-25k: Wan 2.1's VAE. "
+        "The videos that are needed are decoded once, and kept.",
     )
 
 
@@ -150,10 +168,16 @@ class GenerateCandidates(io.ComfyNode):
                 io.Boolean.Input(
                     "for_training",
                     default=True,
-                    tooltip="Check before generating that Train SFT and Train DPO can train this model (Wan 2.1 "
-                    "text-to-video). Turn it off to rank or compare other models.",
+                    tooltip="Check before generating that Train SFT and Train DPO can train this model (Wan 2.1 or "
+                    "2.2). Turn it off to rank or compare other models.",
                 ),
                 *second_expert_inputs(),
+                io.ClipVision.Input(
+                    "clip_vision",
+                    optional=True,
+                    tooltip="Only for Wan 2.1 image-to-video, which needs it: Load CLIP Vision, with "
+                    "clip_vision_h.safetensors.",
+                ),
             ],
             outputs=[
                 _store_output(),
@@ -188,11 +212,13 @@ class GenerateCandidates(io.ComfyNode):
         reward_model: Any = None,
         low_noise_model: Any = None,
         switch_step: int = HALFWAY,
+        clip_vision: Any = None,
     ) -> Any:
         if for_training:
             check_installed("diffusers", "peft", "accelerate")
             try:
-                check_trainable(model, low_noise_model)
+                for expert in filter(None, (model, low_noise_model)):
+                    check_trainable(expert)
             except ModelError as error:
                 raise ModelError(f"{error} To generate with this model all the same, turn for_training off.") from error
         if latent["samples"].shape[0] != 1:
@@ -200,14 +226,21 @@ class GenerateCandidates(io.ComfyNode):
         if not prompts:
             raise VigorError("There are no prompts. If they are held-out ones, raise held_out in Build Pairs.")
         if any(prompt.image for prompt in prompts):
-            image_conditioner(model)
+            image_conditioner(model, clip_vision)
+        if takes_start_image_as_channels(model) and (bare := next((p for p in prompts if not p.image), None)):
+            raise VigorError(
+                f"This is an image-to-video model, and '{bare.text[:60]}' has no start image. Take the prompts from "
+                "Load Start Images, or from a file with an image column."
+            )
 
         def prepare(prompt: Prompt, missing: Sequence[int]) -> Callable[[int], Generated]:
-            shot = SamplerInputs.of(prompt, model, clip, vae, negative, latent)
+            shot = SamplerInputs.of(prompt, model, clip, vae, negative, latent, clip_vision)
             sampling = shot.sampling(cfg, sampler, sigmas, low_noise_model, switch_step)
             return seed_generator(sampling, missing, partial(shot.decoded, vae=vae, fps=fps))
 
-        wires = "model", "clip", "vae", "negative", "latent", "sampler", "sigmas"
+        wires = ["model", "clip", "vae", "negative", "latent", "sampler", "sigmas"]
+        if clip_vision is not None:
+            wires.append("clip_vision")
         second = second_expert_recipe(cls.hidden, low_noise_model, switch_step)
         recipe = recipe_of(cls.hidden, model, wires, float(cfg), float(fps), *second)
         loras = Loras.on(model, cls.hidden)
@@ -296,6 +329,8 @@ class AddCandidate(io.ComfyNode):
             raise VigorError("The prompt is empty. Type or connect it: only videos of the same prompt are compared.")
         if (latent is None) != (positive is None) or (latent is not None and model is None):
             raise VigorError("To train on a video, connect all of model, positive and latent. Otherwise connect none.")
+        if latent is not None and start_image is None and starts_from_an_image(model, positive, latent):
+            raise VigorError("This video starts from an image. Connect start_image: a pair must share its start.")
         origin = Origin(label.strip() or "added clips") if model is None else origin_of(model, label)
         made = generated(as_video(clip, fps) if isinstance(clip, torch.Tensor) else clip, model, latent, positive)
         with temp_file(scratch_folder(), ".png") as image:
@@ -327,12 +362,15 @@ class RescoreStore(io.ComfyNode):
                     tooltip="A name for the new scores, to choose them by in Build Pairs. Leave it empty to name them "
                     "after the reward model.",
                 ),
+                latents_vae_input(),
             ],
             outputs=[_store_output()],
             is_output_node=True,
         )
 
     @classmethod
-    def execute(cls, store: StoreWire, score: str, reward_model: Any = None) -> Any:
+    def execute(cls, store: StoreWire, score: str, reward_model: Any = None, vae: Any = None) -> Any:
+        store.store.check_exists()
+        decode_missing(store.store, latent_decoder(vae), time_left())
         name, count = rescore_store(store.store, as_reward_model(reward_model), score, time_left())
         return io.NodeOutput(StoreWire(store.store, name), ui={"vigor_text": [f"Scored {count} videos as '{name}'."]})

@@ -12,15 +12,17 @@ from ..vigor_core.drawing.tables import LEGEND, fitted_tables, glossary
 from ..vigor_core.evaluation.matching import INTERVAL
 from ..vigor_core.evaluation.metrics import ABOUT, DEFAULT_METRICS
 from ..vigor_core.evaluation.report import evaluate
-from ..vigor_core.evaluation.sets import ClipSet, Item, best_of_n, sets_of_store
+from ..vigor_core.evaluation.sets import ClipSet, Item, best_of_n, entries_in, sets_of_store
 from ..vigor_core.evaluation.stereo import StereoPair
 from ..vigor_core.reward.status import UnmeasurableError
+from ..vigor_core.store.decoding import decode_missing
 from ..vigor_core.util.errors import VigorError
 from ..vigor_core.util.files import file_name_for
-from .candidates import StoreWire, store_input
+from .candidates import StoreWire, latents_vae_input, store_input
 from .host import api
 from .host.api import io
 from .host.folders import folder_of, scratch_folder, view_of
+from .host.latents import latent_decoder
 from .host.memory import compute_device
 from .host.progress import progress_bar, time_left
 from .host.videos import as_clip, as_clips, as_images
@@ -95,7 +97,11 @@ class StoreSets(io.ComfyNode):
             display_name="Store Sets",
             category=CATEGORY,
             description="Turns the videos in a store into rows for an Evaluate report.",
-            inputs=[store_input(), io.Int.Input("best_of", default=0, min=0, max=256, tooltip=tooltip)],
+            inputs=[
+                store_input(),
+                io.Int.Input("best_of", default=0, min=0, max=256, tooltip=tooltip),
+                latents_vae_input(),
+            ],
             outputs=[
                 api.ClipSet.Output(
                     "sets",
@@ -106,8 +112,10 @@ class StoreSets(io.ComfyNode):
         )
 
     @classmethod
-    def execute(cls, store: StoreWire, best_of: int) -> Any:
-        return io.NodeOutput(best_of_n(store.store, best_of) if best_of else sets_of_store(store.store))
+    def execute(cls, store: StoreWire, best_of: int, vae: Any = None) -> Any:
+        sets = best_of_n(store.store, best_of) if best_of else sets_of_store(store.store)
+        decode_missing(entries_in(sets, store.store), latent_decoder(vae), time_left())
+        return io.NodeOutput(sets)
 
 
 class Evaluate(io.ComfyNode):

@@ -68,6 +68,7 @@ NODES = [
     causal.Search,
     causal.Finish,
     prompts.LoadPrompts,
+    prompts.LoadStartImages,
     prompts.ComposePrompts,
     prompts.SavePrompts,
     prompts.ListPrompts,

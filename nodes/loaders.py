@@ -152,17 +152,17 @@ class LoadCausalForcing(io.ComfyNode):
             node_id="VigorLoadCausalForcing",
             display_name="Load Causal-Forcing Checkpoint",
             category=CATEGORY,
-            description="Loads an original Causal-Forcing .pt file for the Search nodes. Load Diffusion Model would "
-            "mistake such a file for plain Wan.",
+            description="Loads an original Causal-Forcing .pt file for the Search nodes, or CausVid's model.pt. Load "
+            "Diffusion Model would mistake such a file for plain Wan, or refuse it.",
+            search_aliases=["causvid"],
             inputs=[
-                io.Combo.Input(
-                    "model_name", DIFFUSION.choices(), tooltip="A Causal-Forcing .pt file in models/diffusion_models."
-                ),
+                io.Combo.Input("model_name", DIFFUSION.choices(), tooltip="The .pt file in models/diffusion_models."),
                 io.Combo.Input(
                     "kind",
                     list(BLOCKS),
-                    tooltip="Whether the model generates 1 latent frame at a time (frame-wise) or 3 (chunk-wise). The "
-                    "file does not say, so go by the folder that you downloaded it from.",
+                    tooltip="Whether the model generates 1 latent frame at a time (frame-wise), 3 (chunk-wise), or all "
+                    "at once (bidirectional, as CausVid's first two). The file does not say, so go by "
+                    "the folder that you downloaded it from.",
                 ),
             ],
             outputs=[

@@ -9,12 +9,13 @@ from aiohttp import web
 
 from ..vigor_core.preference.compose import CONTENTS, SETTINGS, Content, Setting, compose_prompts
 from ..vigor_core.preference.prompts import MOST_PROMPTS, SUFFIXES, read_prompts
+from ..vigor_core.preference.start_images import read_start_images
 from ..vigor_core.store.entries import Prompt
 from ..vigor_core.util.errors import VigorError
 from ..vigor_core.util.files import atomic_write
 from .host import api
 from .host.api import io
-from .host.folders import PLACES, folder_of, numbered_output, within
+from .host.folders import PLACES, check_configured, folder_of, numbered_output, source_places, sources_at, within
 from .host.generation import load_image
 from .host.videos import as_png
 
@@ -30,7 +31,8 @@ def _output() -> list[Any]:
 
 
 def _shown(prompts: tuple[Prompt, ...], heading: str = "") -> Any:
-    lines = [f"{heading}Prompts: {len(prompts):,}", *(prompt.text for prompt in prompts[:20])]
+    first = (f"{prompt.image.name}: {prompt.text}" if prompt.image else prompt.text for prompt in prompts[:20])
+    lines = [f"{heading}Prompts: {len(prompts):,}", *first]
     return io.NodeOutput(prompts, ui={"vigor_text": ["\n".join(lines)]})
 
 
@@ -67,6 +69,49 @@ class LoadPrompts(io.ComfyNode):
         for image in filter(None, (prompt.image for prompt in prompts)):
             within(place, image)
         return _shown(prompts)
+
+
+class LoadStartImages(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="VigorLoadStartImages",
+            display_name="Load Start Images",
+            category=CATEGORY,
+            description="Turns a folder of pictures into prompts for an image-to-video model.",
+            inputs=[
+                io.Combo.Input(
+                    "place",
+                    source_places(),
+                    tooltip="Where the folder is: in ComfyUI's input or output folder, or in one that "
+                    "extra_model_paths.yaml names.",
+                ),
+                io.String.Input(
+                    "folder", default="start images", tooltip="The folder of pictures. Its subfolders are read too."
+                ),
+                io.String.Input(
+                    "prompt",
+                    default="The camera moves slowly forward and around. Everything else stays in its place.",
+                    multiline=True,
+                    tooltip="What happens in each video. A picture with a .txt file of the same name beside it uses "
+                    "that text instead.",
+                ),
+            ],
+            outputs=_output(),
+            has_intermediate_output=True,
+        )
+
+    @classmethod
+    def fingerprint_inputs(cls, **inputs: Any) -> float:
+        return float("nan")  # A picture or a caption may have changed.
+
+    @classmethod
+    def execute(cls, place: str, folder: str, prompt: str) -> Any:
+        if not folder.strip() or not (found := sources_at(place, folder)):
+            raise VigorError(f"There is no folder '{folder}' in {place}. Make one there, and put your pictures in it.")
+        parts = [read_start_images(path, prompt, check_configured) for path in found]
+        prompts = tuple(each for own, _ in parts for each in own)
+        return _shown(prompts, "".join(f"{note}\n" for _, notes in parts for note in notes))
 
 
 class ComposePrompts(io.ComfyNode):

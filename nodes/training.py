@@ -24,7 +24,8 @@ from .host.training_process import History, train_in_process
 from .loaders import DIFFUSION
 
 LORAS = ModelFolder("loras", ())
-_BASIC = ("steps", "learning_rate", "batch", "beta")
+_BASIC = ("steps", "learning_rate", "batch", "beta", "expert")
+_OPTIONAL = ("expert", "fp8_storage")
 
 
 def _diffusers_folders() -> dict[str, Path]:
@@ -40,6 +41,7 @@ def _model_path(name: str) -> Path:
 def _setting_input(setting: "Field[Any]", default: Any) -> Any:
     limits = setting.metadata["limits"]
     options = {"default": default, "tooltip": setting.metadata["about"], "advanced": setting.name not in _BASIC}
+    options["optional"] = setting.name in _OPTIONAL
     if setting.type is bool:
         return io.Boolean.Input(setting.name, **options)
     if setting.type is str:
@@ -70,7 +72,7 @@ class _Train(io.ComfyNode):
                     "model_name",
                     [*DIFFUSION.choices(), *_diffusers_folders()],
                     tooltip="The model to train a LoRA for: a file in models/diffusion_models, or a folder in "
-                    "models/diffusers. It must be Wan 2.1 text-to-video, and not quantised.",
+                    "models/diffusers. It must be Wan 2.1 or 2.2, and may be fp8 but not GGUF.",
                 ),
                 io.String.Input(
                     "name",
@@ -97,10 +99,10 @@ class _Train(io.ComfyNode):
         )
 
     @classmethod
-    def validate_inputs(cls, model_name: str | None = None) -> Any:
+    def validate_inputs(cls, model_name: str | None = None, expert: str | None = "auto") -> Any:
         """Refuse a model when the run is queued, and not after the nodes before this one have run all night."""
         try:
-            return model_name is None or bool(trainable_wan(_model_path(model_name)))
+            return model_name is None or bool(trainable_wan(_model_path(model_name), expert or "none"))
         except VigorError as error:
             return str(error)
 

@@ -1,4 +1,4 @@
-"""Load an upstream Causal-Forcing checkpoint as ComfyUI's causal Wan."""
+"""Load an upstream Causal-Forcing or CausVid checkpoint as ComfyUI's Wan."""
 
 import json
 from pathlib import Path
@@ -16,10 +16,11 @@ BLOCK_SIZE = "vigor_block_size"
 
 def load_causal_forcing(path: Path, kind: Kind, disable_dynamic: bool = False) -> Any:
     weights = causal_forcing_weights(path, kind)
-    wrong = f"'{path.name}' is not a whole Wan 2.1 generator. Download it again from zhuhz22/Causal-Forcing."
+    wrong = f"'{path.name}' is not a whole Wan 2.1 generator. Download it again."
     try:
-        # Only this metadata makes ComfyUI build the causal class.
-        config = {"causal_ar": True, "text_dim": weights["text_embedding.0.weight"].shape[1]}
+        config = {"text_dim": weights["text_embedding.0.weight"].shape[1]}
+        if kind != "bidirectional":
+            config["causal_ar"] = True  # Only this makes ComfyUI build the causal class.
         metadata = {"config": json.dumps({"transformer": config})}
         model = comfy.sd.load_diffusion_model_state_dict(
             dict(weights), metadata=metadata, disable_dynamic=disable_dynamic

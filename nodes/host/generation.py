@@ -43,6 +43,8 @@ def generated(video: Any, model: Any = None, latent: Any = None, positive: Any =
         latents = {"latent": model.model.process_latent_in(first)} | {f"latent {i}": x for i, x in enumerate(others, 2)}
     for number, (context, extras) in enumerate(positive or [], 1):
         tensors = {"context": context, **{key: x for key, x in extras.items() if isinstance(x, torch.Tensor)}}
+        if seen := extras.get("clip_vision_output"):
+            tensors["clip_vision"] = seen.penultimate_hidden_states
         conditioning |= {key if number == 1 else f"{key} {number}": tensor for key, tensor in tensors.items()}
     return Generated(lambda path: save_mp4(video, path), latents, conditioning)
 
@@ -57,10 +59,14 @@ class SamplerInputs:
     latent: Any
 
     @classmethod
-    def of(cls, prompt: Prompt, model: Any, clip: Any, vae: Any, negative: Any, latent: Any) -> "SamplerInputs":
+    def of(
+        cls, prompt: Prompt, model: Any, clip: Any, vae: Any, negative: Any, latent: Any, clip_vision: Any = None
+    ) -> "SamplerInputs":
         positive = clip.encode_from_tokens_scheduled(clip.tokenize(prompt.text))
         shot = cls(model, positive, negative or positive, latent)
-        return shot if prompt.image is None else image_conditioner(model)(shot, vae, load_image(prompt.image))
+        if prompt.image is None:
+            return shot
+        return image_conditioner(model, clip_vision)(shot, vae, load_image(prompt.image))
 
     def sampling(
         self, cfg: float, sampler: Any, sigmas: torch.Tensor, low_noise_model: Any = None, switch_step: int = HALFWAY
@@ -75,7 +81,8 @@ class SamplerInputs:
         return Sampling.of(guider(self.model), sampler, sigmas, self.latent, second, switch_step)
 
     def decoded(self, latent: Any, vae: Any, fps: float) -> Generated:
-        return generated(as_video(decoded(vae, latent["samples"]), fps), self.model, latent, self.positive)
+        images = decoded(vae, latent["samples"]).clamp(0, 1)  # A tiny decoder does not.
+        return generated(as_video(images, fps), self.model, latent, self.positive)
 
 
 def seed_generator(
@@ -104,7 +111,21 @@ def seed_generator(
     return generate
 
 
-def image_conditioner(model: Any) -> Callable[[SamplerInputs, Any, torch.Tensor], SamplerInputs]:
+def takes_start_image_as_channels(model: Any) -> bool:
+    """As Wan's 14B image-to-video models do, which cannot work without one."""
+    config = model.model.model_config.unet_config
+    return config.get("image_model") == "wan2.1" and (config.get("in_dim"), config.get("out_dim")) == (36, 16)
+
+
+def starts_from_an_image(model: Any, positive: Any, latent: Any) -> bool:
+    is_5b = type(model.model.latent_format).__name__ == "Wan22"
+    first_frame_is_given = is_5b and "noise_mask" in latent and not latent["noise_mask"][:, :, :1].any()
+    return first_frame_is_given or any("concat_latent_image" in extras for _, extras in positive)
+
+
+def image_conditioner(
+    model: Any, clip_vision: Any = None
+) -> Callable[[SamplerInputs, Any, torch.Tensor], SamplerInputs]:
     """What starts this model from an image, with the stock node for its family."""
     from comfy_extras import nodes_ar_video, nodes_lt, nodes_wan
 
@@ -118,9 +139,10 @@ def image_conditioner(model: Any) -> Callable[[SamplerInputs, Any, torch.Tensor]
         return SamplerInputs(patched, shot.positive, shot.negative, latent)
 
     def wan(shot: SamplerInputs, vae: Any, image: torch.Tensor) -> SamplerInputs:
-        inputs = shot.positive, shot.negative, vae
+        seen = clip_vision.encode_image(image, crop=False) if reads_clip_vision else None  # As ComfyUI's template.
+        inputs = {"start_image": image, "clip_vision_output": seen, **size(shot, 8)}
         return SamplerInputs(
-            model, *nodes_wan.WanImageToVideo.execute(*inputs, **size(shot, 8), start_image=image).args
+            model, *nodes_wan.WanImageToVideo.execute(shot.positive, shot.negative, vae, **inputs).args
         )
 
     def wan_5b(shot: SamplerInputs, vae: Any, image: torch.Tensor) -> SamplerInputs:
@@ -131,10 +153,16 @@ def image_conditioner(model: Any) -> Callable[[SamplerInputs, Any, torch.Tensor]
         latent = nodes_lt.LTXVImgToVideoInplace.execute(vae, image, shot.latent, 1.0)[0]
         return SamplerInputs(model, shot.positive, shot.negative, latent)
 
-    network, family = model.model.diffusion_model, type(model.model.latent_format).__name__
+    family = type(model.model.latent_format).__name__
+    reads_clip_vision = getattr(model.model.diffusion_model, "img_emb", None) is not None
     if is_causal(model):
         return causal
-    if family == "Wan21" and network.patch_embedding.weight.shape[1] == 36:
+    if takes_start_image_as_channels(model):
+        if reads_clip_vision and clip_vision is None:
+            raise VigorError(
+                "Wan 2.1 image-to-video also sees each start image through CLIP Vision. Connect Load CLIP Vision, "
+                "with clip_vision_h.safetensors, to clip_vision on Generate Candidates."
+            )
         return wan
     if family in ("Wan22", "LTXV"):
         return wan_5b if family == "Wan22" else ltx

@@ -35,4 +35,4 @@ class Loras:
 
     def trained_on(self, prompts: Sequence[Prompt]) -> frozenset[str]:
         """The ids of those among these prompts."""
-        return frozenset(prompt.id for prompt in prompts if prompt_hash(prompt.text) in self.hashes)
+        return frozenset(each.id for each in prompts if self.hashes & {prompt_hash(each.text), prompt_hash(each.scene)})

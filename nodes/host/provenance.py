@@ -22,15 +22,13 @@ def model_file(model: Any) -> Path | None:
     return Path(loader[1][0]) if loader and isinstance(loader[1][0], str | Path) else None
 
 
-def check_trainable(model: Any, low_noise_model: Any = None) -> None:
+def check_trainable(model: Any) -> None:
     file = model_file(model)
-    if low_noise_model is not None:
-        raise refusal(file.name if file else "This model", "one of two experts")
     if is_causal(model):
         raise refusal(file.name if file else "This model", "a causal model")
     if file is None:
-        raise refusal(type(model.model).__name__, "quantised, or not from Load Diffusion Model")
-    trainable_wan(file)
+        raise refusal(type(model.model).__name__, "a GGUF file, or not from Load Diffusion Model")
+    trainable_wan(file, "none")  # Either expert can be trained if a model of its shape can.
 
 
 def origin_of(model: Any, label: str, recipe: str = "", **details: Any) -> Origin:

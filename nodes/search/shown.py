@@ -1,6 +1,7 @@
 """What a search node's panel has shown, so that a pick gives the clip that was picked."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ...vigor_core.search.beam import Beam
@@ -12,6 +13,8 @@ from ..host.graph import graph_inputs
 
 _FORMAT = Format(1)
 _RUNS_REMEMBERED, _PANELS_REMEMBERED = 50, 8
+_LAST_WRITTEN: dict[str, Path] = {}
+"""By node id. A copy of a workflow gets its panel from ComfyUI's cache, so its node has not run and has no record."""
 _OF_A_TAKE = ("guider", "low_noise_guider", "switch_step", "sampler", "sigmas", "latent")
 
 
@@ -25,13 +28,15 @@ class _Record:
 
     def _read(self) -> dict[str, Any]:
         with suppress(VigorError):  # It is only a cache.
-            return (self._file and _FORMAT.read(self._file)) or {}
+            if self._file:
+                return _FORMAT.read(self._file) or _FORMAT.read(_LAST_WRITTEN.get(self._node_id, self._file)) or {}
         return {}
 
     def _write(self, **record: Any) -> None:
         if self._file:
             _FORMAT.write(self._file, **record)
             mark_used(self._file)
+            _LAST_WRITTEN[self._node_id] = self._file
 
     def _recipe(self, inputs: Any) -> str:
         return short_hash(graph_inputs(self._graph, self._node_id, inputs))

@@ -100,7 +100,7 @@ def test_gsplat_is_refused_without_cuda():
         cuda_rasteriser(CPU)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.gpu
 def test_gsplat_itself(found, small):
     gpu = torch.device("cuda")
     assert train_splats(found, cuda_rasteriser(gpu), gpu, 1000).metrics()["splat_psnr"] > 20

@@ -133,12 +133,12 @@ def assert_near_float32(weights, device, dtype, frames):
     assert np.median(np.linalg.norm(tracks[0] - tracks[1], axis=-1)[1:]) < 0.5
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.gpu
 def test_full_size_in_half_precision_gives_nearly_what_float32_does(render):
     assert_near_float32(open_lens(VGGT()).state_dict(), torch.device("cuda"), None, render()[:3])
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.gpu
 def test_full_size_in_half_precision_stays_within_its_memory_estimate(render):
     network = vggt_from_weights(open_lens(VGGT()).state_dict(), "random", torch.device("cuda"))
     weights = sum(tensor.nbytes for tensor in network.module.parameters())

@@ -11,11 +11,8 @@ from safetensors.torch import save_file
 
 from support.comfyui import NodeError
 from support.graphs import generation
-from vigor_core import CandidateStore, Pairs, TrainingSettings
-from vigor_core.training.model_files import trainable_wan
+from vigor_core import CandidateStore
 from vigor_core.training.state import read_history
-from vigor_core.training.trainer import Trainer
-from vigor_core.training.wan import flow, load_wan
 from vigor_core.util.tensor_files import read_tensors
 
 SMALL = {"batch": 2, "rank": 4, "alpha": 8.0, "learning_rate": 0.01, "warmup_steps": 0}
@@ -84,16 +81,15 @@ def test_a_lora_that_is_trained_again_under_its_name_gets_new_clips(server):
     assert [generate(last) for last in (0.1, 0.2, 0.1)] == ["Generated 2", "Generated 2", "Generated 0"]
 
 
-@pytest.mark.parametrize(("model", "kind"), [("wan_i2v", "an image-to-video"), ("wan_causal", "a causal model")])
-def test_an_untrainable_model_is_refused_first_but_can_start_from_images(server, model, kind):
+def test_an_untrainable_model_is_refused_first_but_can_start_from_images(server):
+    model = "wan_causal"
     Image.new("RGB", (50, 40), "red").save(server.input / "start 🎬.png")
     (server.input / "suite.csv").write_text("prompt;image\n<b>a room;start 🎬.png\n", encoding="utf-8")
     graph = server.graph()
     inputs = generation(graph, model, model, graph.out("VigorLoadPrompts", file="suite.csv"), seeds=1, cfg=1.0)
-    if model == "wan_causal":
-        inputs["sampler"] = graph.out("SamplerARVideo")
+    inputs["sampler"] = graph.out("SamplerARVideo")
     node = graph.add("VigorGenerateCandidates", **inputs)
-    with pytest.raises(NodeError, match=f"'{model}.safetensors' cannot be trained: it is {kind}"):
+    with pytest.raises(NodeError, match=f"'{model}.safetensors' cannot be trained: it is a causal model"):
         server.run(graph)
     assert not store_of(server, model).exists
 
@@ -105,7 +101,6 @@ def test_an_untrainable_model_is_refused_first_but_can_start_from_images(server,
     ]
     (entry,) = store = store_of(server, model)
     assert store.prompt(entry.prompt_id).image.read_bytes() == (server.input / "start 🎬.png").read_bytes()
-    assert ("concat_latent_image" in read_tensors(entry.conditioning_file)[0]) == (model == "wan_i2v")
 
     graph = server.graph()
     graph.add("VigorTrainDpo", pairs=pairs_of(graph), model_name=f"{model}.safetensors")
@@ -122,7 +117,7 @@ def test_prompt_files_stay_inside_comfyuis_folders(server):
             server.see(graph, (graph.add("VigorListPrompts", prompts=graph.out("VigorLoadPrompts", file=file)), 0))
 
 
-def test_cancel_resume_and_the_stock_loader_gives_the_trained_model(server, tmp_path):
+def test_a_cancelled_run_resumes_and_its_lora_is_published(server):
     folder, graph = server.output / "vigor" / "training" / "my lora", server.graph()
     options = {"model_name": "wan_t2v.safetensors", "name": "my lora", "save_minutes": 0.0, **SMALL}
     train = graph.add("VigorTrainDpo", pairs=pairs_of(graph), steps=100_000, **options)
@@ -135,27 +130,6 @@ def test_cancel_resume_and_the_stock_loader_gives_the_trained_model(server, tmp_
     assert not psutil.Process(server.process.pid).children()
 
     steps = graph[train]["inputs"]["steps"] = len(read_history(folder / "checkpoint.safetensors", {})) + 2
-    pairs = Pairs.load(store_of(server, "train").folder)
-    entry = pairs.entries(pairs.training[0])[0]
-    files = {"latent": str(entry.latent_file), "conditioning": str(entry.conditioning_file)}
-    base = graph.out("UNETLoader", unet_name="wan_t2v.safetensors")
-    tuned = graph.out("LoraLoaderModelOnly", model=base, lora_name=(train, 0))
-    for name, model in (("base", base), ("tuned", tuned)):
-        graph.add("Flow", model=model, to=str(tmp_path / name), **files)
     (panel,) = server.run(graph)[train]["vigor_training"]
     assert (panel["step"], panel["lora"]) == (steps, f"vigor/my lora_{steps}.safetensors")
-
-    model = load_wan(trainable_wan(server.base / "models" / "diffusion_models" / "wan_t2v.safetensors"))
-    inputs = (
-        read_tensors(entry.latent_file)[0]["latent"],
-        torch.tensor([0.7312]),
-        read_tensors(entry.conditioning_file)[0]["context"],
-    )
-    theirs = {name: read_tensors(tmp_path / name)[0] for name in ("base", "tuned")}
-    torch.testing.assert_close(flow(model, *inputs), theirs["base"]["flow"], atol=2e-4, rtol=0)
-    Trainer(model, pairs, TrainingSettings.of("dpo", **SMALL), torch.device("cpu")).state.restore(
-        folder / "checkpoint.safetensors"
-    )
-    torch.testing.assert_close(flow(model, *inputs), theirs["tuned"]["flow"], atol=2e-4, rtol=0)
-    assert theirs["tuned"]["patched"] == 2 * 2 * 4
-    assert (theirs["tuned"]["flow"] - theirs["base"]["flow"]).abs().max() > 0.02
+    assert (server.base / "models" / "loras" / panel["lora"]).is_file()

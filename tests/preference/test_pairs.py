@@ -1,6 +1,9 @@
 import json
+import shutil
+import tarfile
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -10,6 +13,7 @@ from hypothesis import strategies as st
 from support.stores import ORIGIN, RANKING, SETTINGS, add, filled
 from vigor_core import CandidateStore, PairRules, Pairs, Score, VigorError, build_pairs
 from vigor_core.command import main
+from vigor_core.preference.split import held_out_prompts
 from vigor_core.store.entries import Generated, Prompt
 from vigor_core.store.rankings import Ranking
 from vigor_core.util.tensor_files import read_tensors
@@ -135,6 +139,55 @@ def test_the_command_imports_gb3dv(tmp_path, capsys):
     found = {pairs.store.prompt(pair.prompt).text: (pair.winner_reward, pair.loser_reward) for pair in pairs.training}
     assert found == {"a room": (4 / 6, 4 / 10), "b": (4 / 5, 4 / 9)}
     assert read_tensors(pairs.entries(pairs.training[0])[0].latent_file)[0]["latent"].shape == (1, 16, 5, 4, 4)
+
+
+def gb3dv_as_downloaded(folder):
+    """Two tar archives and the listing, with the names that the authors' scripts give."""
+    records = []
+    for part in (1, 2):
+        with tarfile.open(folder / f"input_latent_part{part}.tar", "w") as archive:
+            for seed in (0, 1, 9):
+                names = {
+                    kind: f"input_latent/indoor/{part}/seed{seed:02}_{kind}.pt" for kind in ("latent", "condition")
+                }
+                condition = {"prompt_embedding": {"context": torch.ones(1, 4, 8)}}
+                for name, content in zip(names.values(), (torch.randn(16, 5, 4, 4), condition), strict=True):
+                    torch.save(content, folder / "file")
+                    archive.add(folder / "file", name)
+                paths = {f"{kind}_path": f"/data/{name}" for kind, name in names.items()}
+                records.append(
+                    {**paths, "original_video_path": part, "seed": f"seed{seed:02}", "reprojection_euclidean": seed}
+                )
+    (folder / "annotated_metadata.json").write_text(json.dumps(records))
+    return ["pairs", str(folder / "store"), f"--import-gb3dv={folder}"]
+
+
+def test_gb3dv_is_read_from_its_archives_with_its_seeds(tmp_path, capsys):
+    command = gb3dv_as_downloaded(tmp_path)
+    assert [main(command), main(command)] == [0, 0]
+    assert "GB of disk" in capsys.readouterr().err
+    assert [entry.seed for entry in CandidateStore(tmp_path / "store")] == [0, 1, 9] * 2
+
+
+def test_an_import_says_when_the_disk_is_too_small_or_an_archive_is_cut_off(tmp_path, capsys, monkeypatch):
+    command = gb3dv_as_downloaded(tmp_path)
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=1000))
+    assert main(command) == 2
+    assert "Free some" in capsys.readouterr().err
+    (archive := tmp_path / "input_latent_part2.tar").write_bytes(archive.read_bytes()[:5000])
+    assert main(command) == 2
+    assert "'input_latent_part2.tar' is cut off" in capsys.readouterr().err
+
+
+def test_start_images_that_share_a_text_are_split_and_one_image_keeps_one_side(tmp_path):
+    store, images = CandidateStore(tmp_path / "store"), [tmp_path / f"{number}.png" for number in range(10)]
+    for image in images:
+        image.write_text(image.name)
+    prompts = [Prompt(text, image) for image in images for text in ("orbit", "dolly")]
+    held = held_out_prompts(store, [prompts], 0.2, 0)
+    assert (len(held), len({prompt.image for prompt in held})) == (4, 2)
+    assert held_out_prompts(store, [[Prompt("orbit")], prompts], 0.2, 0) == held
+    assert held_out_prompts(store, [[Prompt("orbit")], prompts], 0.2, 0) == held
 
 
 def test_a_small_trial_of_other_prompts_is_neither_trained_on_nor_held_out(tmp_path):

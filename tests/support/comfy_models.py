@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
 TEXT_WIDTH = 32
 PREFIXES = ("model.", "model._fsdp_wrapped_module.")
@@ -19,6 +19,22 @@ def randomised(model):
         spread = 0.02 if tensor.ndim == 1 else tensor[0].numel() ** -0.5
         weights[key] = torch.ones(tensor.shape) if is_gain else torch.randn(tensor.shape) * spread
     return weights
+
+
+def scaled_fp8(weights, ending):
+    """The tensors and the metadata, in ComfyUI's older form (`scale_weight`) or its newer one."""
+    layers = [name.removesuffix(".weight") for name, tensor in weights.items() if tensor.ndim == 2]
+    for layer in layers:
+        scale = weights[f"{layer}.weight"].abs().max() / 448
+        weights |= {
+            f"{layer}.weight": (weights[f"{layer}.weight"] / scale).to(torch.float8_e4m3fn),
+            f"{layer}.{ending}": scale,
+        }
+    if ending == "scale_weight":
+        inputs = {f"{layer}.scale_input": torch.tensor(1.0) for layer in layers}
+        return weights | inputs | {"scaled_fp8": torch.zeros(2, dtype=torch.float8_e4m3fn)}, {}
+    form = {"format": "float8_e4m3fn", "full_precision_matrix_mult": True}
+    return weights, {"_quantization_metadata": json.dumps({"layers": dict.fromkeys(layers, form)})}
 
 
 def tiny_ltx(operations, save):
@@ -71,6 +87,7 @@ def main(comfyui, models):
             folder = Path(models, "diffusion_models")
             torch.save({"generator": other, "generator_ema": wrapped}, folder / "framewise.pt")
             torch.save({"generator": plain, "generator_ema": other}, folder / "chunkwise.pt")
+            torch.save({"generator": plain, "critic": other}, folder / "causvid.pt")
             torch.save({"generator": {k: v for k, v in plain.items() if "norm3" not in k}}, folder / "partial.pt")
     lora = {"lora_A.weight": torch.randn(2, 128) / 8, "lora_B.weight": torch.randn(128, 2) / 8}
     save({f"diffusion_model.blocks.0.self_attn.v.{key}": value for key, value in lora.items()}, "loras/wan.safetensors")
@@ -97,6 +114,12 @@ def main(comfyui, models):
     save(weights, "diffusion_models/wan_5b.safetensors", text_dim=TEXT_WIDTH)
     save(randomised(TAEHV(48)), "vae/wan_5b.safetensors")
     tiny_ltx(operations, save)
+    weights = randomised(WanModel("i2v", in_dim=36, operations=operations, **sizes))
+    save(weights, "diffusion_models/wan21_i2v.safetensors", text_dim=TEXT_WIDTH)
+    for name, ending in (("wan_t2v", "scale_weight"), ("wan_i2v_low", "weight_scale")):
+        weights, metadata = scaled_fp8(load_file(Path(models, f"diffusion_models/{name}.safetensors")), ending)
+        metadata["config"] = json.dumps({"transformer": {"text_dim": TEXT_WIDTH}})
+        save_file(weights, Path(models, f"diffusion_models/{name}_fp8.safetensors"), metadata)
 
 
 if __name__ == "__main__":

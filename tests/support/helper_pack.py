@@ -11,6 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import comfy.model_management
+import comfy.samplers
 import folder_paths
 import numpy as np
 import torch
@@ -244,19 +245,41 @@ class NoReward:
         return (lambda frames: None,)
 
 
+class TinyClipVision:
+    RETURN_TYPES, FUNCTION = ("CLIP_VISION",), "run"
+    INPUT_TYPES = classmethod(lambda cls: {"required": {}})
+
+    def run(self):
+        return (self,)
+
+    def encode_image(self, image, crop):
+        generator = torch.Generator().manual_seed(round(image.mean().item() * 255))
+        return SimpleNamespace(penultimate_hidden_states=torch.randn(1, 257, 1280, generator=generator))
+
+
 class Flow:
-    """ComfyUI's model on a stored latent and conditioning, written to a file."""
+    """What ComfyUI's sampler gets from the model for a stored latent at one noise level, written to a file."""
 
     RETURN_TYPES, FUNCTION, OUTPUT_NODE = (), "run", True
     INPUT_TYPES = classmethod(
-        lambda cls: {"required": {"model": ("MODEL",), **dict.fromkeys(("latent", "conditioning", "to"), ("STRING",))}}
+        lambda cls: {
+            "required": {"model": ("MODEL",), "positive": ("CONDITIONING",), "start": ("LATENT",)}
+            | dict.fromkeys(("latent", "to"), ("STRING",))
+        }
     )
 
-    def run(self, model, latent, conditioning, to):
-        comfy.model_management.load_models_gpu([model])
-        noisy, context, sigma = load_file(latent)["latent"], load_file(conditioning)["context"], torch.tensor([0.7312])
-        flow = (noisy - model.model.apply_model(noisy, sigma, c_crossattn=context)) / sigma
-        save_file({"flow": flow.contiguous(), "patched": torch.tensor(len(model.patches))}, to)
+    def run(self, model, positive, start, latent, to):
+        noisy, sigma, flows = load_file(latent)["latent"], torch.tensor([0.7312]), []
+
+        def one_call(denoise, x, sigmas, extra_args, **options):
+            flows.append((noisy - denoise(noisy, sigma, **extra_args)) / sigma)
+            return x
+
+        guider = comfy.samplers.CFGGuider(model)
+        guider.set_conds(positive, positive)
+        sampler, sigmas = comfy.samplers.KSAMPLER(one_call), torch.tensor([1.0, 0.0])
+        guider.sample(torch.zeros_like(noisy), start["samples"], sampler, sigmas, start.get("noise_mask"), seed=0)
+        save_file({"flow": flows[0].contiguous(), "patched": torch.tensor(len(model.patches))}, to)
         return {}
 
 
@@ -286,6 +309,7 @@ NODE_CLASS_MAPPINGS = {
     node.__name__: node
     for node in (
         TinyClip,
+        TinyClipVision,
         Probe,
         LoadedModels,
         WithClock,

@@ -8,13 +8,13 @@ import torch
 from gsplat.utils import normalized_quat_to_rotmat
 
 
-def shrunk(found):
-    """A reconstruction from frames of 518x294 at a fourteenth of the size, with a fifth of its points."""
+def shrunk(found, every=5):
+    """A reconstruction from frames of 518x294 at a fourteenth of the size, with only some of its points."""
     frames = [
         replace(
             each,
             rgb=cv2.resize(each.rgb, (37, 21), interpolation=cv2.INTER_AREA),
-            points=each.points[each.points % 5 == 0],
+            points=each.points[each.points % every == 0],
         )
         for each in found.frames
     ]

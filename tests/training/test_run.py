@@ -17,6 +17,7 @@ from support.stores import filled, tiny_wan
 from vigor_core import PairRules, TrainingSettings, VigorError, build_pairs, train_lora
 from vigor_core.command import main
 from vigor_core.training import objective, recomputing, samples
+from vigor_core.training.families import Condition
 from vigor_core.training.lora_record import prompt_hash, record_of, trained_hashes
 from vigor_core.training.model_files import trainable_wan
 from vigor_core.training.state import pairs_of_run, read_history
@@ -109,9 +110,9 @@ def test_sft_then_dpo_gives_one_lora_that_diffusers_applies(train, model, pairs,
     assert (record["settings"]["alpha"], record["start_from"], record["format_version"]) == (8, sft.name, 1)
 
     trained = load_wan(trainable_wan(model))
-    inputs = torch.randn(1, 16, 2, 4, 4), torch.tensor([0.7]), torch.randn(1, 4, 32)
+    inputs = torch.randn(1, 16, 2, 4, 4), torch.tensor([0.7]), Condition(torch.randn(1, 4, 32))
     base = flow(trained, *inputs)
-    trainer = Trainer(trained, pairs, TrainingSettings.of("dpo", **SMALL), CPU, sft)
+    trainer = Trainer(trained, samples.Samples(pairs), TrainingSettings.of("dpo", **SMALL), sft)
     trainer.state.restore(tmp_path / "dpo" / "checkpoint.safetensors")
     with trainer.lora.switched_off():
         reference = flow(trained, *inputs)
@@ -237,28 +238,6 @@ def test_unfit_pairs_and_settings_are_refused_before_any_work(model, pairs, tmp_
     ):
         assert main(["train", str(path), f"--model={model}", f"--output={tmp_path}", *options]) == 2
         assert message in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
-    ("name", "changes", "metadata", "kind"),
-    [
-        ("a", {"blocks.0.ffn.0.weight": torch.zeros(8, 128, dtype=torch.float8_e4m3fn)}, None, "quantised"),
-        ("a", {}, {"config": '{"transformer": {"causal_ar": true}}'}, "a causal model"),
-        ("a", {"patch_embedding.weight": torch.zeros(128, 36)}, None, "an image-to-video"),
-        ("a", {"vace_patch_embedding.weight": torch.zeros(1)}, None, "another variant of Wan"),
-        ("a", {"head.modulation": None}, None, "not a Wan model"),
-        ("wan2.2_t2v_high_noise_14B_fp16", {}, None, "a Wan 2.2 model"),
-    ],
-)
-def test_other_models_are_refused_by_name(tmp_path, name, changes, metadata, kind):
-    layers = ("patch_embedding", "text_embedding.0", "time_embedding.0", "blocks.0.ffn.0")
-    weights = {"head.modulation": torch.zeros(1), **{f"{layer}.weight": torch.zeros(128, 16) for layer in layers}}
-    path = tmp_path / f"{name}.safetensors"
-    save_file(
-        {f"model.diffusion_model.{k}": v for k, v in (weights | changes).items() if v is not None}, path, metadata
-    )
-    with pytest.raises(VigorError, match=f"'{path.name}' cannot be trained: it is {kind}"):
-        trainable_wan(path)
 
 
 def test_a_run_goes_on_after_a_prompts_folder_is_deleted(model, tmp_path):

@@ -12,7 +12,7 @@ from ..drawing.report_page import write_report
 from ..drawing.tables import LEGEND, glossary, report_tables, turned
 from ..evaluation.metrics import ABOUT, DEFAULT_METRICS
 from ..evaluation.report import Report, evaluate
-from ..evaluation.sets import ClipSet, best_of_n, set_of_files, sets_at
+from ..evaluation.sets import ClipSet, best_of_n, entries_in, set_of_files, sets_at
 from ..evaluation.stereo import StereoPair
 from ..geometry.types import Backend
 from ..reconstruction.files import write_colmap
@@ -25,6 +25,7 @@ from ..util.packages import check_installed
 from ..util.processes import Processes
 from ..video.clip import Clip
 from .console import chosen_device, folder, output_stems, percent, printable, say
+from .latents import add_vae_option, decode_latents
 from .reward_options import add_reward_options, chosen_lpips, reward_model
 
 
@@ -38,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object for each video, in the order given")
     add("--pictures", type=folder, metavar="FOLDER", help="write each video's matches and disparity here")
     add("--colmap", type=folder, metavar="FOLDER", help="write each video's COLMAP project here; from VGGT with --vggt")
+    add_vae_option(parser)
     add_reward_options(parser)
     parser.set_defaults(run=run)
 
@@ -51,6 +53,9 @@ def run(options: argparse.Namespace, processes: Processes) -> int:
         check_installed("pycolmap")
     model = reward_model(argparse.Namespace(**{**vars(options), "lpips": None}))
     lpips, device = chosen_lpips(options), chosen_device(options)
+    for store in (CandidateStore(Path(path)) for path in options.paths if Path(path).is_dir()):
+        if store.exists:
+            decode_latents(entries_in(sets, store), options)
     report = evaluate(sets, metrics, model, lpips, options.output, percent("Measuring"), processes, device)
     if processes.is_main_process:
         print("\n".join(map(json.dumps, report.records())) if options.json else _text(report), flush=True)

@@ -12,6 +12,7 @@ from ..store.filling import rescore_store
 from ..util.errors import VigorError
 from ..util.processes import Processes
 from .console import folder, percent, say
+from .latents import add_vae_option, decode_latents
 from .reward_options import add_reward_options, reward_model, reward_options_given
 
 
@@ -26,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--held-out", type=float, default=PairRules.held_out, help="the share of prompts kept back (%(default)s)")
     add("--split", type=int, default=PairRules.split, help="the seed of that choice")
     add("--json", action="store_true", help="print the path and the counts as one JSON object")
+    add_vae_option(parser)
     add_reward_options(parser)
     parser.set_defaults(run=run)
 
@@ -41,15 +43,15 @@ def run(options: argparse.Namespace, processes: Processes) -> int:
     if options.import_gb3dv:
         from ..preference.gb3dv import import_gb3dv
 
-        count, problems = import_gb3dv(options.import_gb3dv, store, percent("Importing"))
+        count, problems = import_gb3dv(options.import_gb3dv, store, percent("Importing"), say)
         say("\n".join([f"Imported {count} videos, and left out {len(problems)}.", *problems[:10]]))
         if unseen := sum(not entry.video.exists() for entry in store):
-            say(
-                f"{unseen} have no video. They can be trained on; to rescore or evaluate them, add it and import again."
-            )
+            say(f"{unseen} have no video. They can be trained on as they are. To rescore or evaluate them, give --vae.")
     if options.rescore:
         store.check_exists()
-        score, count = rescore_store(store, reward_model(options), score, percent("Scoring"))
+        model = reward_model(options)
+        decode_latents(store, options)
+        score, count = rescore_store(store, model, score, percent("Scoring"))
         say(f"Scored {count} videos as '{score}'.")
     elif options.import_gb3dv:
         score = score or "reprojection_euclidean"

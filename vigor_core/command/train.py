@@ -1,4 +1,4 @@
-"""Train a LoRA for Wan 2.1, and print its path. Run the same command again to resume."""
+"""Train a LoRA for Wan 2.1 or 2.2, and print its path. Run the same command again to resume."""
 
 import argparse
 import json
@@ -19,7 +19,7 @@ from .console import chosen_device, every, folder, say
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("pairs", type=Path, metavar="PAIRS", help="the file that `vigor pairs` wrote, or a store that has only one")
-    add("--model", type=Path, required=True, help="a Wan 2.1 text-to-video .safetensors file, or a diffusers folder")
+    add("--model", type=Path, required=True, help="a Wan .safetensors file, or a diffusers folder")
     add("--output", type=folder, required=True, metavar="FOLDER", help="for the checkpoint and the LoRA")
     add("--method", choices=("sft", "dpo"), default="dpo", help="default: dpo")
     add("--start-from", type=Path, metavar="LORA", help="an SFT LoRA. DPO trains against it, and the result holds both")

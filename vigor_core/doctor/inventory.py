@@ -85,6 +85,6 @@ def model_files(files: dict[str, list[Path]]) -> Iterator[str]:
 
 def _trainable(path: Path) -> str:
     try:
-        return f"'{trainable_wan(path).name}' can be trained."
+        return f"'{trainable_wan(path, 'none').name}' can be trained."
     except VigorError as error:
         return str(error).partition(" The trainer")[0]

@@ -133,6 +133,11 @@ def _best(prompt: Prompt, entries: list[Entry], ranking: Ranking) -> Item | None
     return replace(_item(entries[rewards.index(max(rewards))], prompt), seconds=seconds or None)
 
 
+def entries_in(sets: Iterable[ClipSet], store: CandidateStore) -> list[Entry]:
+    videos = {item.clip.source for each in sets for item in each.items}
+    return [entry for entry in store if entry.video in videos]
+
+
 def distinctly_named(sets: Iterable[ClipSet]) -> list[ClipSet]:
     seen: Counter[str] = Counter()
     named = []

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import safetensors.torch
@@ -67,12 +67,12 @@ def half_precision(device: torch.device) -> torch.dtype:
     return {"mps": torch.float16, "xpu": torch.bfloat16}.get(device.type, torch.float32)
 
 
-def read_checkpoint(path: Path) -> Any:
-    """What a safetensors or torch file holds. Only tensors and plain containers are unpickled."""
+def read_checkpoint(path: Path, content: IO[bytes] | None = None) -> Any:
+    """What a safetensors or torch file holds, or a torch file's `content`. Only tensors and plain containers load."""
     try:
         if path.suffix.lower() in (".safetensors", ".sft"):
             return safetensors.torch.load_file(path)
-        return torch.load(path, map_location="cpu", weights_only=True)
+        return torch.load(content or path, map_location="cpu", weights_only=True)
     except FileNotFoundError as error:
         raise ModelError(f"There is no checkpoint at '{path}'. Check the path.") from error
     except (safetensors.SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError) as error:

@@ -16,7 +16,7 @@ from ..util.errors import VigorError
 from ..util.files import AnyPath, file_name_for, short_hash
 from ..util.progress import Progress, silent, with_progress
 from ..util.records import Format
-from .split import held_out_texts
+from .split import held_out_prompts
 from .trials import Effort, trials_among
 from .winners import chosen_ranking, may_win
 
@@ -137,30 +137,36 @@ def build_pairs(
 ) -> Pairs:
     """Choose, split and save. `score` may be left out if the store has only one."""
     prompt_ids, ranking = store.prompt_ids(), chosen_ranking(store, score.strip(), progress)
-    pairs, texts, winners, unlike = {}, {}, {}, 0
+    pairs, prompts, winners, unlike = {}, {}, {}, 0
     dropped: dict[str, list[str]] = defaultdict(list)
     for prompt_id, step in with_progress(prompt_ids, progress):
-        texts[prompt_id] = store.prompt(prompt_id).text
+        prompts[prompt_id] = store.prompt(prompt_id)
         try:
             rivals, others = _rivals(store.entries(prompt_id), ranking)
             unlike += others
             pairs[prompt_id] = _choose(rivals, rules, step)
         except _NoPair as reason:
-            dropped[str(reason)].append(texts[prompt_id])
+            dropped[str(reason)].append(_named(prompts[prompt_id]))
         else:
             winners[prompt_id] = Effort.of(rivals[0][0])
     for prompt_id in trials_among(winners):
         del pairs[prompt_id]
-        dropped["only a trial, with much smaller videos or fewer steps than the rest"].append(texts.pop(prompt_id))
-    paired = {texts[prompt_id] for prompt_id in pairs}
-    held = held_out_texts(store, [paired, set(texts.values()) - paired], rules.held_out, rules.split)
-    training, held_out = (tuple(p for p in pairs.values() if (texts[p.prompt] in held) == side) for side in (0, 1))
-    held_prompts = tuple(prompt_id for prompt_id, text in texts.items() if text in held)
+        trial = _named(prompts.pop(prompt_id))
+        dropped["only a trial, with much smaller videos or fewer steps than the rest"].append(trial)
+    paired = {prompts[prompt_id] for prompt_id in pairs}
+    held = held_out_prompts(store, [paired, set(prompts.values()) - paired], rules.held_out, rules.split)
+    training, held_out = (tuple(p for p in pairs.values() if (prompts[p.prompt] in held) == side) for side in (0, 1))
+    held_prompts = tuple(prompt_id for prompt_id, prompt in prompts.items() if prompt in held)
     counts = {reason: len(own) for reason, own in sorted(dropped.items(), key=lambda item: -len(item[1]))}
     examples = {reason: own[:_EXAMPLES] for reason, own in dropped.items()}
     built = Pairs(store, ranking.name, rules, training, held_out, held_prompts, counts, unlike, examples)
     built.save()
     return built
+
+
+def _named(prompt: Prompt) -> str:
+    """Start images can share their text, and their folders tell them apart."""
+    return f"{prompt.image.parent.name}: {prompt.text}" if prompt.image else prompt.text
 
 
 def _rivals(entries: list[Entry], ranking: Ranking) -> tuple[list[_Scored], int]:

@@ -3,27 +3,37 @@
 from collections.abc import Collection
 
 from ..store.candidates import CandidateStore
+from ..store.entries import Prompt
 from ..util.files import short_hash
 from ..util.records import Format
 
 FORMAT = Format(1)
 
 
-def held_out_texts(store: CandidateStore, groups: list[Collection[str]], share: float, seed: int) -> set[str]:
-    """Hold out this share of each group of prompts' texts, and of two or more at least one.
+def held_out_prompts(store: CandidateStore, groups: list[Collection[Prompt]], share: float, seed: int) -> set[Prompt]:
+    """Hold out this share of each group's scenes, and of two or more at least one.
 
     The split is saved, and a prompt keeps its side as the store grows. Otherwise a comparison could use a prompt that
-    an earlier LoRA was trained on. It goes by text, so that two start images for one text fall on the same side.
+    an earlier LoRA was trained on. So a text that has a side already keeps it, whatever its start image.
     """
     path = store.folder / "splits" / f"seed {seed}, share {share:g}.json"
     with store.lock():
         saved = FORMAT.read(path) or {"held_out": [], "training": []}
         held, training = set(saved["held_out"]), set(saved["training"])
-        for group in map(set, groups):
-            new = sorted(group - held - training, key=lambda text: short_hash(seed, text))
+        placed = held | training
+        scenes = {
+            prompt: prompt.text if prompt.text in placed and prompt.scene not in placed else prompt.scene
+            for group in groups
+            for prompt in group
+        }
+        seen: set[str] = set()
+        for prompts in groups:
+            group = {scenes[prompt] for prompt in prompts} - seen
+            seen |= group
+            new = sorted(group - held - training, key=lambda scene: short_hash(seed, scene))
             wanted = min(max(round(share * len(group)), share > 0), len(group) - 1)
             count = max(wanted - len(held & group), 0)
             held.update(new[:count])
             training.update(new[count:])
         FORMAT.write(path, held_out=sorted(held), training=sorted(training))
-    return held
+    return {prompt for prompt, scene in scenes.items() if scene in held}

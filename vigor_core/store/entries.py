@@ -28,7 +28,16 @@ class Prompt:
 
     @cached_property
     def id(self) -> str:
-        return short_hash(self.text, self.image and file_hash(self.image))
+        return short_hash(self.text, self._image_hash)
+
+    @property
+    def scene(self) -> str:
+        """What must not be both trained and tested on. Many start images can share a text such as "slow orbit"."""
+        return f"start image {self._image_hash}" if self.image else self.text
+
+    @cached_property
+    def _image_hash(self) -> str | None:
+        return self.image and file_hash(self.image)
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ class Lora:
         weights = self._weights(_START)
         check_fit(weights, {name: tensor for name, tensor in tensors.items() if not name.endswith(".alpha")}, wrong)
         for name, weight in weights.items():
-            weight.data = tensors[name]
+            weight.data = tensors[name].to(weight.device)
 
 
 def _config(rank: int, alpha: Any) -> LoraConfig:

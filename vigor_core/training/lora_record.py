@@ -9,7 +9,7 @@ from ..preference.pairs import Pairs
 from ..util.errors import VigorError
 from ..util.files import short_hash
 from ..util.records import Format
-from ..util.tensor_files import open_tensors
+from ..util.tensor_files import read_header
 
 FORMAT = Format(1)
 
@@ -21,7 +21,7 @@ def prompt_hash(text: str) -> str:
 
 def hashes_of_training_prompts(pairs: Pairs) -> set[str]:
     there = pairs.without_deleted_prompts().training
-    return {prompt_hash(pairs.store.prompt(pair.prompt).text) for pair in there}
+    return {prompt_hash(pairs.store.prompt(pair.prompt).scene) for pair in there}
 
 
 def record_in(metadata: Mapping[str, str]) -> dict[str, Any]:
@@ -32,8 +32,11 @@ def record_in(metadata: Mapping[str, str]) -> dict[str, Any]:
 def record_of(lora: Path) -> dict[str, Any]:
     if lora.suffix.lower() != ".safetensors":
         return {}
-    with open_tensors(lora) as file:
-        return record_in(file.metadata() or {})
+    return record_in(read_header(lora).metadata)
+
+
+def rank_of(lora: Path) -> int:
+    return max((shape[0] for name, shape in read_header(lora).shapes.items() if "lora_A" in name), default=0)
 
 
 def trained_hashes(record: Mapping[str, Any], stores: Iterable[Path]) -> set[str]:

@@ -1,22 +1,38 @@
-"""Eq. 5, 7 and 8. Latents are (B, C, T, H, W), and each function gives one value for each of the B samples."""
+"""Eq. 5, 7 and 8. Latents are (B, C, T, H, W), and each loss has one value for each of the B samples.
+
+A time is (B,) or (B, T). `given` (B, T) marks the frames of a start image, which carry no loss.
+"""
 
 import torch
 
 _TINY = 1e-8
 
 
+def _over_frames(values: torch.Tensor) -> torch.Tensor:
+    return values.view(len(values), 1, -1, 1, 1)
+
+
 def noised(clean: torch.Tensor, noise: torch.Tensor, time: torch.Tensor) -> torch.Tensor:
-    return torch.lerp(clean, noise, time.view(-1, 1, 1, 1, 1))
+    return torch.lerp(clean, noise, _over_frames(time))
 
 
 def denoised(noisy: torch.Tensor, flow: torch.Tensor, time: torch.Tensor) -> torch.Tensor:
     """The clean sample that a flow points to."""
-    return noisy - time.view(-1, 1, 1, 1, 1) * flow
+    return noisy - _over_frames(time) * flow
 
 
-def flow_error(flow: torch.Tensor, clean: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
+def with_given_frames(estimate: torch.Tensor, clean: torch.Tensor, given: torch.Tensor | None) -> torch.Tensor:
+    return estimate if given is None else torch.where(_over_frames(given), clean, estimate)
+
+
+def flow_error(
+    flow: torch.Tensor, clean: torch.Tensor, noise: torch.Tensor, given: torch.Tensor | None = None
+) -> torch.Tensor:
     """Eq. 5. The paper prints the target as x0 - noise, but its own x_t, and Wan, need noise - x0."""
-    return (flow - (noise - clean)).square().flatten(1).mean(1)
+    errors = (flow - (noise - clean)).square()
+    if given is None:
+        return errors.flatten(1).mean(1)
+    return (errors.mean(dim=(1, 3, 4)) * ~given).sum(1) / (~given).sum(1).clamp(min=1)
 
 
 def dpo_margin(

@@ -1,20 +1,29 @@
-"""Tell from its header whether a model can be trained, and how large it is."""
+"""Tell from its tensors whether a model can be trained, which family it is, and how large."""
 
 import json
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..util.errors import ModelError
-from ..util.tensor_files import open_tensors
+from ..util.tensor_files import read_header
+from .families import TEXT_TO_VIDEO, WAN_22_IMAGE, Family, family_of
 
-FAMILY = "Wan21"
 _PREFIXES = ("model.diffusion_model.", "diffusion_model.", "model.", "")
 _PLAIN = re.compile(
-    r"(patch_embedding|(text|time)_embedding\.[02]|time_projection\.1|head\.head)\.(weight|bias)|head\.modulation"
-    r"|blocks\.\d+\.(modulation|((self|cross)_attn\.([qkvo]|norm_[qk])|norm3|ffn\.[02])\.(weight|bias))"
+    r"(patch_embedding|(text|time)_embedding\.[02]|time_projection\.1|head\.head|img_emb\.proj\.[0134])\.(weight|bias)"
+    r"|head\.modulation"
+    r"|blocks\.\d+\.(modulation|((self|cross)_attn\.([qkvo]|norm_[qk]|[kv]_img|norm_k_img)|norm3|ffn\.[02])"
+    r"\.(weight|bias))"
 )
+# ComfyUI's older and newer names, in a scaled fp8 file.
+WEIGHT_SCALE = re.compile(r"(.+)\.(scale_weight|weight_scale)")
+NOT_FOR_TRAINING = re.compile(r"scaled_fp8|.+\.(scale_input|input_scale|comfy_quant|norm_added_q\.weight)")
+_BYTES = {"F32": 4, "F16": 2, "BF16": 2, "F8_E4M3": 1, "F8_E5M2": 1}
+_EXPERT_WIDTH = 5120
+_EXPERT_FOLDERS = {"high": "transformer", "low": "transformer_2"}
 
 
 @dataclass(frozen=True)
@@ -25,34 +34,77 @@ class WanFiles:
     """For diffusers' WanTransformer3DModel."""
     prefix: str | None
     """What comes before Wan's own names, or None if the names are diffusers'."""
+    family: Family
+    expert: str | None = None
+    """`high` or `low` for one of Wan 2.2's two experts."""
+    is_fp8: bool = False
+
+    @property
+    def noise_range(self) -> tuple[float, float]:
+        return self.family.noise_range(self.expert or "none")
 
 
 def refusal(name: str, kind: str) -> ModelError:
     return ModelError(
-        f"'{name}' cannot be trained: it is {kind}. The trainer takes Wan 2.1 text-to-video in fp16, bf16 or fp32, "
-        "such as wan2.1_t2v_1.3B_fp16.safetensors."
+        f"'{name}' cannot be trained: it is {kind}. The trainer takes Wan 2.1 and Wan 2.2, text-to-video or "
+        "image-to-video, as a .safetensors file in fp8, fp16, bf16 or fp32."
     )
 
 
-def trainable_wan(path: Path) -> WanFiles:
-    """A Wan 2.1 text-to-video file as ComfyUI has it, or a diffusers folder. Anything else is refused."""
+def trainable_wan(path: Path, expert: str = "auto") -> WanFiles:
+    """A file as ComfyUI has it, or a diffusers folder. `expert` says what the tensors cannot: none, high or low."""
     if path.is_dir():
-        return _diffusers_folder(path)
+        name, files, config, expert = _diffusers_folder(path, expert)
+        prefix = None
+    else:
+        name, files, (config, prefix) = path.name, (path,), _single_file(path)
+    types = {kind for file in files for kind in _weight_types(file, prefix or "")}
+    if types - _BYTES.keys():
+        raise refusal(name, "quantised in another way than fp8")
+    family = family_of(config["in_channels"], config["out_channels"], bool(config.get("image_dim")))
+    if family is None or config.get("pos_embed_seq_len"):
+        raise refusal(name, "a control model or another variant of Wan")
+    width = config["num_attention_heads"] * config["attention_head_dim"]
+    if expert == "auto" and (family == WAN_22_IMAGE or (family == TEXT_TO_VIDEO and width == _EXPERT_WIDTH)):
+        raise _which_expert(name)
+    family.noise_range(expert)
+    is_fp8 = any(_BYTES[kind] == 1 for kind in types)
+    return WanFiles(name, files, config, prefix, family, expert if expert in _EXPERT_FOLDERS else None, is_fp8)
+
+
+def _which_expert(name: str) -> ModelError:
+    return ModelError(
+        f"'{name}' has the shape of Wan 2.2's two 14B experts, and its tensors do not say which it is. Set expert to "
+        "high for the high-noise model, to low for the low-noise one, or to none for a model that works alone, such "
+        "as Wan 2.1 14B."
+    )
+
+
+def _single_file(path: Path) -> tuple[dict[str, Any], str]:
+    """The config and the prefix."""
     if path.is_file() and path.suffix.lower() not in (".safetensors", ".sft"):
-        raise refusal(path.name, "quantised" if path.suffix.lower() == ".gguf" else "not a safetensors file")
-    shapes, types, metadata = _header(path)
-    prefix = next((prefix for prefix in _PREFIXES if f"{prefix}head.modulation" in shapes), None)
+        raise refusal(path.name, "a GGUF file" if path.suffix.lower() == ".gguf" else "not a safetensors file")
+    header = read_header(path)
+    prefix = next((prefix for prefix in _PREFIXES if f"{prefix}head.modulation" in header.shapes), None)
     if prefix is None:
         raise refusal(path.name, "not a Wan model as ComfyUI loads it")
-    shapes = {name.removeprefix(prefix): shape for name, shape in shapes.items() if name.startswith(prefix)}
-    overrides = json.loads(metadata.get("config", "{}")).get("transformer", {})
-    other = [name for name in shapes if not _PLAIN.fullmatch(name)]
+    shapes = {name.removeprefix(prefix): shape for name, shape in header.shapes.items() if name.startswith(prefix)}
+    overrides = json.loads(header.metadata.get("config", "{}")).get("transformer", {})
+    if overrides.get("causal_ar"):
+        raise refusal(path.name, "a causal model")
+    if any(WEIGHT_SCALE.fullmatch(name) and math.prod(shape) != 1 for name, shape in shapes.items()):
+        raise refusal(path.name, "quantised in another way than fp8 with one scale for each layer")
+    known = _PLAIN, WEIGHT_SCALE, NOT_FOR_TRAINING
+    if other := [name for name in shapes if not any(pattern.fullmatch(name) for pattern in known)]:
+        raise refusal(path.name, f"another variant of Wan, with tensors such as {other[0]}")
     try:
         width, channels = shapes["patch_embedding.weight"][:2]
         heads = overrides.get("num_heads", max(width // 128, 1))
         config = {
             "num_attention_heads": heads,
             "attention_head_dim": width // heads,
+            "in_channels": channels,
+            "out_channels": shapes["head.head.weight"][0] // 4,
             "text_dim": shapes["text_embedding.0.weight"][1],
             "freq_dim": shapes["time_embedding.0.weight"][1],
             "ffn_dim": shapes["blocks.0.ffn.0.weight"][0],
@@ -60,52 +112,34 @@ def trainable_wan(path: Path) -> WanFiles:
         }
     except KeyError as error:
         raise refusal(path.name, f"not a whole Wan model, since it lacks {error}") from error
-    for found, kind in (
-        (any(_quantised(types[prefix + name]) for name in shapes) or "_quantization_metadata" in metadata, "quantised"),
-        (overrides.get("causal_ar"), "a causal model"),
-        (channels == 48 or re.search(r"(high|low)[_ -]?noise", path.name, re.IGNORECASE), "a Wan 2.2 model"),
-        (channels != 16 or any(name.startswith("img_emb.") for name in other), "an image-to-video or control model"),
-        (other, f"another variant of Wan, with tensors such as {other[:1]}"),
-    ):
-        if found:
-            raise refusal(path.name, kind)
-    return WanFiles(path.name, (path,), config, prefix)
+    if "img_emb.proj.0.weight" in shapes:
+        config |= {"image_dim": shapes["img_emb.proj.0.weight"][0], "added_kv_proj_dim": width}
+    return config, prefix
 
 
-def _diffusers_folder(path: Path) -> WanFiles:
+def _diffusers_folder(path: Path, expert: str) -> tuple[str, tuple[Path, ...], dict[str, Any], str]:
+    """The name, files and config, and the expert, which the folder's own name may tell."""
+    path = path.resolve()
+    root = path.parent if path.name in _EXPERT_FOLDERS.values() else path
     folder = path / "transformer" if (path / "transformer").is_dir() else path
-    name = (folder.resolve().parent if folder.resolve().name == "transformer" else folder.resolve()).name
+    if (root / _EXPERT_FOLDERS["low"]).is_dir():
+        own = {name: kind for kind, name in _EXPERT_FOLDERS.items()}.get(path.name, expert)
+        if own not in _EXPERT_FOLDERS or expert not in ("auto", own):
+            raise ModelError(f"'{root.name}' holds two experts. Name its top folder, and set expert to high or low.")
+        folder, expert = root / _EXPERT_FOLDERS[own], own
     try:
         config = json.loads((folder / "config.json").read_bytes())
     except (FileNotFoundError, ValueError) as error:
-        raise refusal(name, "not a diffusers folder with a readable config.json") from error
-    files = tuple(sorted(folder.glob("[!.]*.safetensors")))
-    for found, kind in (
-        (
-            config.get("_class_name") != "WanTransformer3DModel",
-            f"a {config.get('_class_name', 'model of another kind')}",
-        ),
-        (not files, "without safetensors weights"),
-        (
-            config.get("quantization_config") or any(_quantised(t) for f in files for t in _header(f)[1].values()),
-            "quantised",
-        ),
-        (config.get("in_channels") == 48 or (folder.parent / "transformer_2").is_dir(), "a Wan 2.2 model"),
-        (config.get("in_channels", 16) != 16 or config.get("image_dim"), "an image-to-video or control model"),
-    ):
-        if found:
-            raise refusal(name, kind)
-    return WanFiles(name, files, config, None)
+        raise refusal(root.name, "not a diffusers folder with a readable config.json") from error
+    if config.get("_class_name") != "WanTransformer3DModel":
+        raise refusal(root.name, f"a {config.get('_class_name', 'model of another kind')}")
+    if config.get("quantization_config"):
+        raise refusal(root.name, "quantised in another way than fp8")
+    if not (files := tuple(sorted(folder.glob("[!.]*.safetensors")))):
+        raise refusal(root.name, "without safetensors weights")
+    return root.name, files, config, expert
 
 
-def _quantised(kind: str) -> bool:
-    return kind not in ("F32", "F16", "BF16")
-
-
-def _header(path: Path) -> tuple[dict[str, list[int]], dict[str, str], dict[str, str]]:
-    """Each tensor's shape and type, and the metadata."""
-    with open_tensors(path) as file:
-        names = file.keys()
-        slices = {name: file.get_slice(name) for name in names}
-        shapes = {name: part.get_shape() for name, part in slices.items()}
-        return shapes, {name: part.get_dtype() for name, part in slices.items()}, file.metadata() or {}
+def _weight_types(file: Path, prefix: str) -> set[str]:
+    types = read_header(file).types
+    return {kind for name, kind in types.items() if name.startswith(prefix) and name.endswith(".weight")}

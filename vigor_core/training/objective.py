@@ -22,8 +22,9 @@ class Objective:
         """Each pair's loss and margin. SFT has no margin, and gives 0."""
         settings = self.settings
         if settings.method == "sft":
-            noisy = losses.noised(batch.winner, batch.noise, batch.time)
-            loss = losses.flow_error(flow(self.model, noisy, batch.time, batch.context), batch.winner, batch.noise)
+            noisy = losses.noised(batch.winner, batch.noise, batch.frame_times)
+            own = flow(self.model, noisy, batch.frame_times, batch.condition)
+            loss = losses.flow_error(own, batch.winner, batch.noise, batch.condition.given)
             return loss, torch.zeros_like(loss)
         margin, _, estimates = self.compare(batch)
         loss = losses.dpo_loss(margin)
@@ -41,23 +42,27 @@ class Objective:
 
     def compare(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor, list[list[torch.Tensor]]]:
         """The margins, the errors (2, B), and for winners and for losers the model's and the reference's x0."""
-        cleans = batch.winner, batch.loser
-        noisy = [losses.noised(clean, batch.noise, batch.time) for clean in cleans]
+        cleans, times, given = (batch.winner, batch.loser), batch.frame_times, batch.condition.given
+        noisy = [losses.noised(clean, batch.noise, times) for clean in cleans]
         with self.lora.switched_off():
             reference = self._flows(noisy, batch)
         own = self._flows(noisy, batch)
         errors, reference_errors = (
-            torch.stack([losses.flow_error(flows[side], cleans[side], batch.noise) for side in (0, 1)])
+            torch.stack([losses.flow_error(flows[side], cleans[side], batch.noise, given) for side in (0, 1)])
             for flows in (own, reference)
         )
         margin = losses.dpo_margin(
             errors, reference_errors, batch.time, self.settings.beta, self.settings.beta_schedule
         )
-        estimates = [[losses.denoised(noisy[i], flows[i], batch.time) for flows in (own, reference)] for i in (0, 1)]
-        return margin, errors, estimates
+
+        def estimate(flows: list[torch.Tensor], side: int) -> torch.Tensor:
+            return losses.with_given_frames(losses.denoised(noisy[side], flows[side], times), cleans[side], given)
+
+        return margin, errors, [[estimate(own, side), estimate(reference, side)] for side in (0, 1)]
 
     def _flows(self, noisy: list[torch.Tensor], batch: Batch) -> list[torch.Tensor]:
         """Large clips go one at a time, so that the backward pass holds one clip's block and not two."""
         if 2 * batch.tokens > TOKENS_AT_ONCE:
-            return [flow(self.model, side, batch.time, batch.context) for side in noisy]
-        return list(flow(self.model, torch.cat(noisy), batch.time.repeat(2), batch.context.repeat(2, 1, 1)).chunk(2))
+            return [flow(self.model, side, batch.frame_times, batch.condition) for side in noisy]
+        both = Batch.joined([batch, batch])
+        return list(flow(self.model, torch.cat(noisy), both.frame_times, both.condition).chunk(2))

@@ -18,9 +18,10 @@ from ..util.packages import optional_imports
 from ..util.processes import Processes
 from ..util.progress import Progress, silent
 from ..util.tensor_files import is_intact
-from .lora_record import hashes_of_training_prompts, record_of, trained_hashes
+from .lora_record import hashes_of_training_prompts, rank_of, record_of, trained_hashes
+from .memory import Room, Step, plan_memory
 from .model_files import trainable_wan
-from .samples import check_pairs
+from .samples import Samples, check_pairs, tokens_together
 from .settings import TrainingSettings
 from .state import CHECKPOINT, read_history
 
@@ -48,17 +49,22 @@ def train_lora(
     `start_from` is an earlier LoRA. It stays frozen as part of the reference model, and is included in the result.
     """
     folder, start_from = Path(folder), Path(start_from) if start_from else None
-    source, device = trainable_wan(Path(model)), device or best_device()
+    source, device = trainable_wan(Path(model), settings.expert), device or best_device()
     name_of_pairs, pairs = pairs.path.name, pairs.without_deleted_prompts()
-    check_pairs(pairs, source.config["text_dim"])
+    tokens = tokens_together(check_pairs(pairs, source), settings.batch)
     if processes.size > settings.batch:
         raise VigorError(f"{processes.size} processes cannot share a batch of {settings.batch}. Raise the batch.")
     if start_from and not start_from.is_file():
         raise VigorError(f"There is no LoRA '{start_from}' to start from. Name its .safetensors file.")
+    if start_from and record_of(start_from).get("expert") != source.expert:
+        raise VigorError(
+            f"'{start_from.name}' was not trained for the same expert as this run. Start from the LoRA of this model."
+        )
     identity = {
         **settings.fixed(),
         "model": source.name,
         "weights": short_hash(list(map(file_hash, source.files))),
+        "expert": source.expert,
         "pairs": name_of_pairs,
         "start_from": start_from and file_hash(start_from),
         "start_from_name": start_from and start_from.name,
@@ -85,8 +91,14 @@ def train_lora(
                 from .trainer import Trainer
                 from .wan import load_wan
 
-            transformer = load_wan(source, dtype)
-            trainer = Trainer(transformer, pairs, settings, device, start_from, processes)
+            has_start_images = any(pairs.store.prompt(pair.prompt).image for pair in pairs.training)
+            step = Step(source, settings, dtype, tokens, has_start_images, rank_of(start_from) if start_from else 0)
+            plan = plan_memory(step, Room.on(device))
+            transformer, samples = (
+                load_wan(source, dtype, device, plan),
+                Samples(pairs, source.family, source.noise_range),
+            )
+            trainer = Trainer(transformer, samples, settings, start_from, plan, processes)
             if history:
                 trainer.state.restore(checkpoint)
             for block in transformer.blocks:  # A step can take minutes, and Cancel should not wait for it.
@@ -96,6 +108,7 @@ def train_lora(
                 record: dict[str, Any] = {
                     "settings": settings.in_use(),
                     "model": source.name,
+                    "expert": source.expert,
                     "pairs": name_of_pairs,
                     "file": lora.name,
                 }
@@ -107,8 +120,8 @@ def train_lora(
         raise VigorError(f"Another process is training '{folder.name}'. Wait for it, or use a new name.") from error
     except torch.OutOfMemoryError as error:
         raise VigorError(
-            "The device ran out of memory. Close other programs that use it, keep gradient checkpointing and "
-            "16-bit precision on, or generate smaller or shorter videos."
+            "The device ran out of memory, although the run should have fitted. Close other programs that use it, and "
+            "run again: it goes on from its checkpoint. Or generate smaller or shorter videos."
         ) from error
 
 

@@ -1,18 +1,21 @@
 """What each step trains on. It depends on the seed and the step alone, so any process can take up any step."""
 
+import math
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 
 import torch
 
 from ..preference.pairs import Pair, Pairs
 from ..util.errors import VigorError
 from ..util.seeds import derived_seed
-from ..util.tensor_files import open_tensors
-from .model_files import FAMILY
+from ..util.tensor_files import read_header, read_tensors
+from .families import TEXT_TO_VIDEO, Condition, Family
+from .model_files import WanFiles
 from .settings import TrainingSettings
 
 TOKENS_AT_ONCE = 8192
@@ -36,11 +39,24 @@ class Batch:
     loser: torch.Tensor
     noise: torch.Tensor
     time: torch.Tensor
-    context: torch.Tensor
+    condition: Condition
 
     @property
     def tokens(self) -> int:
-        return self.noise[:, 0].numel() // 4
+        return tokens_of(self.noise.shape)
+
+    @property
+    def frame_times(self) -> torch.Tensor:
+        return self.condition.frame_times(self.time)
+
+    @classmethod
+    def joined(cls, group: Sequence["Batch"], device: torch.device | None = None) -> "Batch":
+        def join(parts: Sequence[object], name: str) -> torch.Tensor:
+            return torch.cat([getattr(part, name) for part in parts]).to(device)
+
+        conditions = [one.condition for one in group]
+        condition = Condition(**{name: join(conditions, name) for name in conditions[0].tensors})
+        return cls(join(group, "winner"), join(group, "loser"), join(group, "noise"), join(group, "time"), condition)
 
 
 def training_draws(pairs: Pairs, settings: TrainingSettings, step: int) -> list[Draw]:
@@ -67,10 +83,11 @@ def _order(count: int, seed: int) -> list[int]:
     return random.Random(seed).sample(range(count), count)
 
 
-def check_pairs(pairs: Pairs, text_width: int) -> None:
-    """Find now what would end the run hours from now. Only headers are read."""
+def check_pairs(pairs: Pairs, source: WanFiles) -> int:
+    """Find now what would end the run hours from now. Only headers are read. Returns the largest clip's tokens."""
     if not pairs.training:
         raise VigorError(pairs.summary())
+    family, text_width, tokens = source.family, source.config["text_dim"], 0
     for pair in (*pairs.training, *pairs.held_out):
         for entry in pairs.entries(pair):
             if not entry.is_trainable:
@@ -78,43 +95,72 @@ def check_pairs(pairs: Pairs, text_width: int) -> None:
                     f"A latent or the conditioning of '{entry.video}' is missing or cut off. Run Generate Candidates "
                     "again to restore it, or build the pairs again and train under a new name."
                 )
-            with open_tensors(entry.latent_file) as latent, open_tensors(entry.conditioning_file) as conditioning:
-                shape, width = latent.get_slice("latent").get_shape(), conditioning.get_slice("context").get_shape()[-1]
-            if entry.origin.family != FAMILY or len(shape) != 5 or width != text_width:
+            shape, stored = read_header(entry.latent_file).shapes["latent"], read_header(entry.conditioning_file).shapes
+            if entry.origin.family != family.latents or len(shape) != 5 or stored["context"][-1] != text_width:
                 raise VigorError(
                     f"These pairs come from '{entry.origin.model}', with {entry.origin.family} latents and a text "
-                    f"width of {width}. The model needs {FAMILY} and {text_width}. Generate a store with Wan 2.1."
+                    f"width of {stored['context'][-1]}. '{source.name}' needs {family.latents} and {text_width}. "
+                    "Generate a store with the model that you train."
                 )
+            if lacking := family.lacks(stored, shape):
+                raise VigorError(
+                    f"'{source.name}' is {family.name}, but a video of '{pairs.store.prompt(pair.prompt).text[:60]}' "
+                    f"was made without {lacking}. Generate a store with this model, from prompts with start images."
+                )
+            tokens = max(tokens, tokens_of(shape))
+    return tokens
 
 
-def batches(pairs: Pairs, draws: Iterable[Draw], shift: float, device: torch.device) -> Iterator[Batch]:
-    waiting: dict[object, list[Batch]] = defaultdict(list)
-    for draw in draws:
-        one = _load(pairs, draw, shift)
-        group = waiting[one.noise.shape, one.context.shape]
-        group.append(one)
-        if (len(group) + 1) * 2 * (one.tokens + one.context.shape[1]) > TOKENS_AT_ONCE:
-            yield _joined(group, device)
-            group.clear()
-    yield from (_joined(group, device) for group in waiting.values() if group)
+def tokens_of(shape: Sequence[int]) -> int:
+    count, _, frames, height, width = shape
+    return count * frames * math.ceil(height / 2) * math.ceil(width / 2)
 
 
-def _load(pairs: Pairs, draw: Draw, shift: float) -> Batch:
-    winner, loser = pairs.entries(draw.pair)
-    tensors = []
-    for path, name in (
-        (winner.latent_file, "latent"),
-        (loser.latent_file, "latent"),
-        (winner.conditioning_file, "context"),
-    ):
-        with open_tensors(path) as file:
-            tensors.append(file.get_tensor(name).float())
-        if not tensors[-1].sum().isfinite():
-            raise VigorError(f"'{path}' holds NaN. Remove that prompt's folder, and build the pairs again.")
-    noise = torch.randn(tensors[0].shape, generator=torch.Generator().manual_seed(draw.seed))
-    time = shift * draw.level / (1 + (shift - 1) * draw.level)
-    return Batch(tensors[0], tensors[1], noise, torch.tensor([time]), tensors[2])
+def tokens_together(tokens: int, pairs: int) -> int:
+    """The most that one side of a batch can have, if no clip has more than `tokens`."""
+    return max(tokens, min(tokens * max(pairs, _CHECK_DRAWS), TOKENS_AT_ONCE))
 
 
-def _joined(group: list[Batch], device: torch.device) -> Batch:
-    return Batch(*(torch.cat([getattr(one, part.name) for one in group]).to(device) for part in fields(Batch)))
+@dataclass(frozen=True)
+class Samples:
+    """The stored pairs, as one model takes them."""
+
+    pairs: Pairs
+    family: Family = TEXT_TO_VIDEO
+    noise_range: tuple[float, float] = (0.0, 1.0)
+
+    def batches(self, draws: Iterable[Draw], shift: float, device: torch.device) -> Iterator[Batch]:
+        waiting: dict[object, list[Batch]] = defaultdict(list)
+        for draw in draws:
+            one = self._load(draw, shift)
+            shapes = tuple((name, tensor.shape) for name, tensor in one.condition.tensors.items())
+            group = waiting[one.noise.shape, shapes]
+            group.append(one)
+            if (len(group) + 1) * 2 * (one.tokens + one.condition.context.shape[1]) > TOKENS_AT_ONCE:
+                yield Batch.joined(group, device)
+                group.clear()
+        yield from (Batch.joined(group, device) for group in waiting.values() if group)
+
+    def time(self, level: float, shift: float) -> float:
+        """Shifted, and within the model's range of noise. There, times are as likely as without a range."""
+        least, most = (_shifted(end, 1 / shift) for end in self.noise_range)
+        return _shifted(least + level * (most - least), shift)
+
+    def _load(self, draw: Draw, shift: float) -> Batch:
+        winner, loser = self.pairs.entries(draw.pair)
+        better, worse = (_read_finite(entry.latent_file)["latent"] for entry in (winner, loser))
+        has_start_image = self.pairs.store.prompt(draw.pair.prompt).image is not None
+        condition = self.family.condition(_read_finite(winner.conditioning_file), better.shape[2], has_start_image)
+        noise = torch.randn(better.shape, generator=torch.Generator().manual_seed(draw.seed))
+        return Batch(better, worse, noise, torch.tensor([self.time(draw.level, shift)]), condition)
+
+
+def _shifted(level: float, shift: float) -> float:
+    return shift * level / (1 + (shift - 1) * level)
+
+
+def _read_finite(path: Path) -> dict[str, torch.Tensor]:
+    tensors = {name: tensor.float() for name, tensor in read_tensors(path)[0].items()}
+    if not all(tensor.sum().isfinite() for tensor in tensors.values()):
+        raise VigorError(f"'{path}' holds NaN. Remove that prompt's folder, and build the pairs again.")
+    return tensors

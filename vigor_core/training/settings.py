@@ -134,6 +134,23 @@ class TrainingSettings:
         1440.0,
         free=True,
     )
+    expert: str = _setting(
+        "auto",
+        "Wan 2.2 14B is two models, and each needs its own LoRA. Choose high for the high-noise model, which decides "
+        "the layout and motion, or low for the low-noise one. none is for a 14B model that works alone. Leave it on "
+        "auto for any other.",
+        "auto",
+        "high",
+        "low",
+        "none",
+        free=True,  # A run keeps the expert that this comes to, which auto and none share.
+    )
+    fp8_storage: bool = _setting(
+        False,
+        "Keeps the model's frozen weights in fp8, which halves their memory and rounds them slightly. An fp8 file "
+        "is always kept so. Turn it on if a run says that it will not fit.",
+        free=True,
+    )
 
     @classmethod
     def of(cls, method: Method, **changes: Any) -> "TrainingSettings":

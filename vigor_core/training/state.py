@@ -9,15 +9,14 @@ import torch
 from ..preference.pairs import Pairs
 from ..util.errors import VigorError
 from ..util.records import Format
-from ..util.tensor_files import open_tensors, read_tensors, write_tensors
+from ..util.tensor_files import read_header, read_tensors, write_tensors
 
 FORMAT = Format(1)
 CHECKPOINT = "checkpoint.safetensors"
 
 
 def _read_record(path: Path) -> dict[str, Any]:
-    with open_tensors(path) as file:
-        return FORMAT.decode((file.metadata() or {}).get("vigor", ""), path)
+    return FORMAT.decode(read_header(path).metadata.get("vigor", ""), path)
 
 
 def pairs_of_run(folder: Path, pairs: Pairs) -> Pairs:

@@ -5,13 +5,13 @@ from typing import Any
 
 import torch
 
-from ..preference.pairs import Pairs
 from ..util.errors import DivergedError
 from ..util.processes import Processes
 from .lora import Lora
+from .memory import MemoryPlan
 from .objective import Objective
 from .recomputing import recompute_blocks
-from .samples import batches, held_out_draws, training_draws
+from .samples import Samples, held_out_draws, training_draws
 from .settings import TrainingSettings
 from .state import State
 
@@ -22,30 +22,31 @@ class Trainer:
     def __init__(
         self,
         model: Any,
-        pairs: Pairs,
+        samples: Samples,
         settings: TrainingSettings,
-        device: torch.device,
         start_from: Path | None = None,
+        plan: MemoryPlan = MemoryPlan(),
         processes: Processes = Processes(),
     ) -> None:
-        self.pairs, self.settings, self.device, self.processes = pairs, settings, device, processes
+        self.samples, self.settings, self.processes = samples, settings, processes
+        self.device = model.patch_embedding.weight.device
         self.lora = Lora(model, settings.rank, settings.alpha, settings.seed, start_from)
         if settings.gradient_checkpointing:
-            recompute_blocks(model, device, settings.clips_in_a_loss)
-        self.objective = Objective(model.to(device), self.lora, settings)
+            recompute_blocks(model, plan)
+        self.objective = Objective(model, self.lora, settings)
         parameters = self.lora.parameters()
         self.weights = list(parameters.values())
         optimiser = torch.optim.Adam(self.weights, settings.learning_rate, fused=True)
-        scaler = torch.amp.GradScaler(device.type, enabled=model.patch_embedding.weight.dtype == torch.float16)
+        scaler = torch.amp.GradScaler(self.device.type, enabled=model.patch_embedding.weight.dtype == torch.float16)
         self.state = State(parameters, optimiser, scaler)
 
     def accumulate(self) -> dict[str, float]:
         """The next step's gradients, over all processes. The state is not touched, so this may be cut short."""
         settings, state = self.settings, self.state
         state.optimiser.zero_grad()
-        draws = self.processes.shard(training_draws(self.pairs, settings, len(state.history)))
+        draws = self.processes.shard(training_draws(self.samples.pairs, settings, len(state.history)))
         sums = torch.zeros(2, device=self.device)
-        for batch in batches(self.pairs, draws, settings.shift, self.device):
+        for batch in self.samples.batches(draws, settings.shift, self.device):
             loss, margin = self.objective(batch)
             state.scaler.scale(loss.sum() / settings.batch).backward()
             sums += torch.stack([loss, margin]).detach().sum(1)
@@ -78,11 +79,11 @@ class Trainer:
         return True
 
     def check(self) -> dict[str, float]:
-        draws = held_out_draws(self.pairs)
+        draws = held_out_draws(self.samples.pairs)
         if not draws:
             return {}
         sums = torch.zeros(3, device=self.device)
-        for batch in batches(self.pairs, self.processes.shard(draws), self.settings.shift, self.device):
+        for batch in self.samples.batches(self.processes.shard(draws), self.settings.shift, self.device):
             sums += self.objective.check(batch)
         means = self.processes.all_reduce(sums) / len(draws)
         if not means.isfinite().all():

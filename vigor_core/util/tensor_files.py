@@ -1,6 +1,7 @@
 """Safetensors files, written whole or not at all."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,22 @@ def open_tensors(path: Path, framework: str = "pt") -> Any:
         return safe_open(path, framework)
     except SafetensorError as error:
         raise VigorError(f"'{path}' is cut off or is not a safetensors file. Replace it with a whole copy.") from error
+
+
+@dataclass(frozen=True)
+class Header:
+    shapes: dict[str, list[int]]
+    types: dict[str, str]
+    """As safetensors names them, such as BF16."""
+    metadata: dict[str, str]
+
+
+def read_header(path: Path) -> Header:
+    with open_tensors(path) as file:
+        names = file.keys()
+        slices = {name: file.get_slice(name) for name in names}
+        shapes = {name: part.get_shape() for name, part in slices.items()}
+        return Header(shapes, {name: part.get_dtype() for name, part in slices.items()}, file.metadata() or {})
 
 
 def is_intact(path: Path) -> bool:
