@@ -73,7 +73,7 @@ def stills_among_winners(pairs):
 
 def main(folder, seed, sweep, stills, from_image):
     if not (folder / "base").exists():
-        toy_wan.pretrain(folder / "base", 3000, seed, stills, from_image)
+        toy_wan.pretrain(folder / "base", 8000 if from_image else 3000, seed, stills, from_image)
     source = trainable_wan(folder / "base", "none")
     pairs = pairs_from(load_wan(source), folder / "store", seed, from_image)
     print(pairs.summary(), file=sys.stderr)

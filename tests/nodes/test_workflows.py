@@ -212,6 +212,15 @@ class TestClassicCanvas(Panels):
         expect(panel).to_contain_text("Left out 1 prompt that a LoRA was trained on.")
         expect(panel).to_contain_text("geometry-dpo_4.safetensors")
 
+    def test_from_start_images_to_a_5b_lora_and_its_report(self, page, server):
+        load(page, workflow(27))
+        run(page, server, shrink)
+        show(page, "VigorEvaluate")
+        panel = page.locator(".vigor-report")
+        expect(panel.locator("thead").first.locator("th")).to_have_text(["Set", "base", "LoRA"])
+        expect(panel).to_contain_text("geometry-5B_4.safetensors")
+        expect(panel).not_to_contain_text("Left out")
+
     def test_a_prompt_file_is_uploaded_and_listed(self, page, server):
         page.evaluate("app.graph.clear(); app.graph.add(LiteGraph.createNode('VigorLoadPrompts'))")
         show(page, "VigorLoadPrompts")

@@ -53,7 +53,8 @@ def shrink(prompt):
         "VigorGenerateCandidates": {"seeds": 2, "reward_model": ["brightness", 0]},
         "VigorBuildPairs": {"min_gap": 0, "min_winner": 0},
         "VigorTrainSft": TRAINING,
-        "VigorTrainDpo": TRAINING,
+        "VigorTrainDpo": {**TRAINING, "model_name": f"{model}.safetensors"},
+        "VigorLoadStartImages": {"folder": "references"},
         "VigorSearchSweep": {"budgets": "1, 2", "reward_model": ["brightness", 0]},
         "VigorSearchDrafts": {"seeds": 3, "reward_model": ["brightness", 0]},
         "Wan22ImageToVideoLatent": {**small, "height": 64},
@@ -65,7 +66,9 @@ def shrink(prompt):
     }
     for node in prompt.values():
         tiny = node["inputs"].get("vae_name", "").startswith("lighttaew2_1")
-        node["inputs"].update({"vae_name": "tiny.safetensors"} if tiny else changes.get(node["class_type"], {}))
+        own = {"vae_name": "tiny.safetensors"} if tiny else changes.get(node["class_type"], {})
+        is_trained_here = isinstance(node["inputs"].get("lora_name"), list)
+        node["inputs"].update({} if is_trained_here else own)
         if node["class_type"] == "VigorSearchBranch":
             node["inputs"]["blocks"] = 1
         if node["class_type"] == "VigorSearchRewind":

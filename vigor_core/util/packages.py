@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from .errors import MissingPackageError
 
-VERSION = "0.6.0"
+VERSION = "0.7.0"
 
 # vggt and cotracker are not on PyPI, and vggt's own pins would downgrade numpy.
 PIP_ARGUMENTS = {
