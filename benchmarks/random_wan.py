@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 
 from vigor_core.training.families import TEXT_TO_VIDEO, WAN_21_IMAGE, WAN_22_5B, WAN_22_IMAGE, Family
-from vigor_core.training.memory import Step
+from vigor_core.training.memory import StepSize
 from vigor_core.training.model_files import WanFiles
 from vigor_core.training.samples import Batch, tokens_of
 from vigor_core.training.wan import build_wan, place_weights
@@ -42,10 +42,12 @@ class Case:
         config["in_channels"] = channels + 20 * self.family.starts_from_channels
         if self.family.reads_clip_vision:
             config |= {"image_dim": 1280, "added_kv_proj_dim": 128 * heads}
-        return WanFiles(self.size, (), config, None, self.family, is_fp8=self.fp8)
+        return WanFiles(self.size, (), config, None, self.family)
 
     def step(self, settings, dtype):
-        return Step(self.source, settings, dtype, tokens_of(self.latent_shape), self.from_image)
+        return StepSize(
+            self.source, replace(settings, fp8_storage=self.fp8), dtype, tokens_of(self.latent_shape), self.from_image
+        )
 
     def model(self, dtype, device, plan):
         model = build_wan(self.source.config, dtype)

@@ -13,7 +13,7 @@ from support.stores import add
 from vigor_core import CandidateStore, PairRules, TrainingSettings, build_pairs
 from vigor_core.models.networks import best_device, half_precision
 from vigor_core.training.families import TEXT_TO_VIDEO
-from vigor_core.training.memory import Room, Step, plan_memory
+from vigor_core.training.memory import FreeMemory, StepSize, plan_memory
 from vigor_core.training.model_files import WanFiles
 from vigor_core.training.samples import Samples, check_pairs, tokens_together
 from vigor_core.training.trainer import Trainer
@@ -68,8 +68,8 @@ def plain_loop(model, pairs, settings, device):
 
 def our_loop(model, pairs, settings, device):
     source = WanFiles("random", (), model.config, None, TEXT_TO_VIDEO)
-    step = Step(source, settings, model.dtype, tokens_together(check_pairs(pairs, source), settings.batch))
-    plan = plan_memory(step, Room(23e9, float("inf")))  # As on a 24 GB card.
+    step = StepSize(source, settings, model.dtype, tokens_together(check_pairs(pairs, source), settings.batch))
+    plan = plan_memory(step, FreeMemory(23e9, float("inf")))  # As on a 24 GB card.
     trainer = Trainer(model.to(device), Samples(pairs), settings, plan=plan)
     return lambda: trainer.update(trainer.accumulate())
 

@@ -19,7 +19,7 @@ from torch.utils._pytree import tree_leaves
 from vigor_core import TrainingSettings
 from vigor_core.models.networks import best_device, half_precision
 from vigor_core.training.lora import Lora
-from vigor_core.training.memory import MemoryPlan, Room, plan_memory
+from vigor_core.training.memory import FreeMemory, MemoryPlan, plan_memory
 from vigor_core.training.objective import Objective
 from vigor_core.training.recomputing import recompute_blocks
 from vigor_core.training.trainer import Trainer
@@ -80,13 +80,13 @@ def measured_step(case, plan, device, most_bytes):
 
 
 def account(case, card_gb=CARD_GB, measure=False):
-    device, room = best_device(), Room((card_gb - NOT_OURS_GB) * 1e9, float("inf"))
+    device, free = best_device(), FreeMemory((card_gb - NOT_OURS_GB) * 1e9, float("inf"))
     step = case.step(DPO, torch.bfloat16)
-    plan = plan_memory(step, room)
+    plan = plan_memory(step, free)
     figures = asdict(plan) | {f"{part}_gb": size / 1e9 for part, size in step.on_device(plan).items()}
     figures |= {"estimate_gb": step.device_bytes(plan) / 1e9, "ram_gb": step.ram_bytes(plan) / 1e9}
     if measure:
-        return figures | measured_step(case, plan, device, room.gpu)
+        return figures | measured_step(case, plan, device, free.gpu)
     counted, estimated = counted_activations(case)
     return figures | {"two_blocks_counted_gb": counted / 1e9, "two_blocks_estimate_gb": estimated / 1e9}
 

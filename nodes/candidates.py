@@ -1,7 +1,7 @@
 """VIGOR/training: fill and score candidate stores."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -224,7 +224,15 @@ class GenerateCandidates(io.ComfyNode):
         if latent["samples"].shape[0] != 1:
             raise VigorError("The latent holds several videos. Set its batch size to 1, and raise seeds instead.")
         if not prompts:
-            raise VigorError("There are no prompts. If they are held-out ones, raise held_out in Build Pairs.")
+            raise VigorError(
+                "There are no prompts. If they are held-out ones, raise held_out in Build Pairs, and use at least two "
+                "different prompts or start images."
+            )
+        if starts_from_an_image(model, [], latent):
+            raise VigorError(
+                "The latent holds a start image. Disconnect it there, and give it with the prompts, as Load Start "
+                "Images does: the store must know each video's start."
+            )
         if any(prompt.image for prompt in prompts):
             image_conditioner(model, clip_vision)
         if takes_start_image_as_channels(model) and (bare := next((p for p in prompts if not p.image), None)):
@@ -243,13 +251,14 @@ class GenerateCandidates(io.ComfyNode):
             wires.append("clip_vision")
         second = second_expert_recipe(cls.hidden, low_noise_model, switch_step)
         recipe = recipe_of(cls.hidden, model, wires, float(cfg), float(fps), *second)
-        loras = Loras.on(model, cls.hidden)
-        details = {"cfg": cfg, "steps": len(sigmas) - 1, **({"loras": loras.names} if loras.names else {})}
+        loras = Loras.on(cls.hidden, model=model, low_noise_model=low_noise_model)
+        details = {"cfg": cfg, "steps": len(sigmas) - 1, **loras.details}
         origin = stored_origin(store.store, model, origin_of(model, label, recipe, **details))
+        store.store.add_trained_prompts(origin, loras.trained_on(prompts))
         chosen = candidate_seeds(first_seed, seeds)
         progress = time_left()
         tally = fill_store(store.store, prompts, chosen, origin, prepare, as_reward_model(reward_model), progress)
-        clips = replace(set_of_origin(store.store, prompts, chosen, origin), trained_on=loras.trained_on(prompts))
+        clips = set_of_origin(store.store, prompts, chosen, origin)
         return io.NodeOutput(StoreWire(store.store, tally.score_name), clips, ui={"vigor_text": [str(tally)]})
 
 

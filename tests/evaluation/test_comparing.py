@@ -33,6 +33,7 @@ def prompts_of(**files):
             {"a": ["a hall-0.mp4", "a hall-1.mp4", "take-2.mp4"], "b": ["a hall-3.mp4", "a hall-4.mp4", "take-2.mp4"]},
             ["a hall", "a hall", "take-2"],
         ),
+        (dict.fromkeys("AB", ("prompt-0.mp4", "prompt-7.mp4")), ["prompt-0", "prompt-7"]),
     ],
 )
 def test_files_meet_by_name(files, prompts):

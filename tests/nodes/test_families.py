@@ -10,6 +10,7 @@ from support.graphs import generation
 from support.stores import add
 from vigor_core import CandidateStore, Clip, Pairs, TrainingSettings, train_lora
 from vigor_core.command import main
+from vigor_core.evaluation.sets import sets_of_store
 from vigor_core.training.lora import Lora
 from vigor_core.training.model_files import trainable_wan
 from vigor_core.training.samples import Samples, training_draws
@@ -100,12 +101,30 @@ def test_the_trainer_and_comfyui_agree_before_and_after_training(server, tmp_pat
     for name in ("base", "tuned"):
         ours = flow(network, batch.winner, batch.condition.frame_times(torch.tensor([0.7312])), batch.condition)
         # ComfyUI rounds a patched fp8 weight to fp8 again.
-        most = 0.25 * change if source.is_fp8 and name == "tuned" else 2e-4 * ours.norm()
+        most = 0.25 * change if source.fp8_share and name == "tuned" else 2e-4 * ours.norm()
         assert (ours - theirs[name]["flow"])[:, :, first:].norm() < most
         if name == "base":
             Lora(network, 1, 1, 0, start_from=lora)
     assert theirs["tuned"]["patched"] == 2 * 2 * 4
     assert change > 0.01 * ours.norm()
+
+
+def test_a_store_remembers_what_the_lora_on_its_second_expert_was_trained_on(server):
+    graph, stores = server.graph(), server.output / "vigor" / "stores"
+    inputs = generation(graph, "two experts")
+    graph.add("VigorBuildPairs", store=graph.out("VigorGenerateCandidates", **inputs), min_gap=0.0, min_winner=0.0)
+    server.run(graph)
+    pairs, models = Pairs.load(stores / "two experts"), server.base / "models"
+    settings = TrainingSettings.of("sft", steps=1, batch=1, rank=1, expert="low")
+    train_lora(pairs, models / "diffusion_models/wan_t2v_low.safetensors", models / "loras/low", settings, device=CPU)
+    graph = server.graph()
+    low = graph.out("UNETLoader", unet_name="wan_t2v_low.safetensors")
+    low = graph.out("LoraLoaderModelOnly", model=low, lora_name="low/low_1.safetensors")
+    graph.add("VigorGenerateCandidates", **generation(graph, "second expert", seeds=1, low_noise_model=low))
+    server.run(graph)
+    (found,) = sets_of_store(CandidateStore(stores / "second expert"))
+    assert (found.made_by[1], found.trained_on) == ("low/low_1.safetensors", {pairs.training[0].prompt})
+    assert found.chosen_by == pairs.store.rankings()[pairs.score].model
 
 
 def test_what_an_image_model_lacks_is_asked_for_before_any_video(server):

@@ -14,6 +14,7 @@ from support.stores import ORIGIN, RANKING, SETTINGS, add, filled
 from vigor_core import CandidateStore, PairRules, Pairs, Score, VigorError, build_pairs
 from vigor_core.command import main
 from vigor_core.preference.split import held_out_prompts
+from vigor_core.preference.trials import GenerationCost, trials_among
 from vigor_core.store.entries import Generated, Prompt
 from vigor_core.store.rankings import Ranking
 from vigor_core.util.tensor_files import read_tensors
@@ -188,6 +189,26 @@ def test_start_images_that_share_a_text_are_split_and_one_image_keeps_one_side(t
     assert (len(held), len({prompt.image for prompt in held})) == (4, 2)
     assert held_out_prompts(store, [[Prompt("orbit")], prompts], 0.2, 0) == held
     assert held_out_prompts(store, [[Prompt("orbit")], prompts], 0.2, 0) == held
+
+
+def test_a_split_by_text_keeps_its_sides_when_its_images_get_new_texts(tmp_path):
+    store, images = CandidateStore(tmp_path / "store"), [tmp_path / f"{number}.png" for number in range(20)]
+    for image in images:
+        image.write_text(image.name)
+    texts = {prompt.text for prompt in held_out_prompts(store, [[Prompt(image.stem) for image in images]], 0.1, 0)}
+    prompts = [Prompt(text, image) for image in images for text in (image.stem, "orbit")]
+    for _ in range(2):
+        assert held_out_prompts(store, [prompts], 0.1, 0) == {each for each in prompts if each.image.stem in texts}
+
+
+def test_only_runs_that_are_small_in_themselves_are_trials():
+    def dropped(*runs):
+        costs = [GenerationCost(("wan",), size, steps) for count, size, steps in runs for _ in range(count)]
+        return len(trials_among(dict(enumerate(costs))))
+
+    p480, p720 = 16 * 21 * 60 * 104, 16 * 21 * 90 * 160
+    assert dropped((88, p480, 20), (12, p720, 50)) == 0
+    assert dropped((50, 16 * 5 * 32 * 32, 20), (7, p480, 4), (5, p480, 20)) == 57
 
 
 def test_a_small_trial_of_other_prompts_is_neither_trained_on_nor_held_out(tmp_path):

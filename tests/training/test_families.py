@@ -58,7 +58,7 @@ def test_a_model_is_told_by_its_tensors_and_an_expert_is_asked_for(tmp_path, nam
         ranges = [trainable_wan(path, expert).noise_range for expert in ("high", "low", "none")]
         assert ranges == [(boundary, 1), (0, boundary), (0, 1)]
     assert trainable_wan(header(path, channels=(48, 48))).family == families.WAN_22_5B
-    with pytest.raises(VigorError, match="5B has no experts"):
+    with pytest.raises(VigorError, match="has no experts"):
         trainable_wan(path, "high")
 
 

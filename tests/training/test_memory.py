@@ -11,7 +11,7 @@ from training_memory import counted_activations
 from support.stores import filled, tiny_wan
 from vigor_core import TrainingSettings, VigorError, build_pairs, train_lora
 from vigor_core.training import run
-from vigor_core.training.memory import MemoryPlan, Room, plan_memory
+from vigor_core.training.memory import FreeMemory, MemoryPlan, plan_memory
 from vigor_core.training.storage import as_fp8
 from vigor_core.util.tensor_files import read_tensors
 
@@ -28,14 +28,14 @@ def test_the_estimate_covers_what_a_full_size_block_holds(name):
 @pytest.mark.parametrize("name", CASES)
 def test_each_family_fits_a_24_gb_card_with_32_gb_of_ram(name):
     step = CASES[name].step(DPO, torch.bfloat16)
-    assert step.device_bytes(plan_memory(step, Room(23e9, 28e9))) <= 23e9
+    assert step.device_bytes(plan_memory(step, FreeMemory(23e9, 28e9))) <= 23e9
 
 
 @given(st.sampled_from(list(CASES)), st.floats(1e9, 90e9), st.floats(1e9, 90e9))
 def test_a_plan_fits_and_moves_no_more_than_it_must(name, gpu, ram):
     step = CASES[name].step(DPO, torch.bfloat16)
     try:
-        plan = plan_memory(step, Room(gpu, ram))
+        plan = plan_memory(step, FreeMemory(gpu, ram))
     except VigorError:
         everything = MemoryPlan(CASES[name].fp8, step.blocks, step.blocks)
         assert step.device_bytes(everything) > gpu or step.ram_bytes(everything) > ram
@@ -49,13 +49,13 @@ def test_a_plan_fits_and_moves_no_more_than_it_must(name, gpu, ram):
 def test_a_run_that_will_not_fit_says_what_would():
     step = replace(CASES["wan22_14b_text_fp8"], fp8=False).step(DPO, torch.bfloat16)
     with pytest.raises(VigorError, match=r"GB of RAM, and 26\.0 GB are free.*turn fp8_storage on"):
-        plan_memory(step, Room(23e9, 26e9))
+        plan_memory(step, FreeMemory(23e9, 26e9))
     with pytest.raises(VigorError, match=r"GB on the GPU, and 11\.0 GB.*lower rank to 16.*videos with \d0% of"):
-        plan_memory(step, Room(11e9, math.inf))
+        plan_memory(step, FreeMemory(11e9, math.inf))
 
 
 def test_a_run_is_refused_before_its_model_is_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(Room, "on", lambda device: Room(None, 1000))
+    monkeypatch.setattr(FreeMemory, "on", lambda device: FreeMemory(None, 1000))
     with pytest.raises(VigorError, match="will not fit"):
         train_lora(build_pairs(filled(tmp_path / "store", 2)), tiny_wan(tmp_path / "wan"), tmp_path / "run", device=CPU)
 

@@ -245,9 +245,8 @@ def test_a_run_goes_on_after_a_prompts_folder_is_deleted(model, tmp_path):
     train_lora(first, model, tmp_path / "run", TrainingSettings.of("dpo", **SMALL), device=CPU)
     shutil.rmtree(first.store.folder_of(first.training[0].prompt))
     own = pairs_of_run(tmp_path / "run", build_pairs(first.store))
-    assert train_lora(
-        own, model, tmp_path / "run", TrainingSettings.of("dpo", **SMALL | {"steps": 8}), device=CPU
-    ).exists()
+    lora = train_lora(own, model, tmp_path / "run", TrainingSettings.of("dpo", **SMALL | {"steps": 8}), device=CPU)
+    assert len(record_of(lora)["prompts"]) == len(first.training)
 
 
 def test_another_start_is_refused_by_the_name_of_the_first(train, tmp_path):

@@ -55,7 +55,8 @@ def run(options: argparse.Namespace, processes: Processes) -> int:
     lpips, device = chosen_lpips(options), chosen_device(options)
     for store in (CandidateStore(Path(path)) for path in options.paths if Path(path).is_dir()):
         if store.exists:
-            decode_latents(entries_in(sets, store), options)
+            decode_latents(processes.shard(entries_in(sets, store)), options)
+    processes.gather([])  # Every video must be there before any process reads it.
     report = evaluate(sets, metrics, model, lpips, options.output, percent("Measuring"), processes, device)
     if processes.is_main_process:
         print("\n".join(map(json.dumps, report.records())) if options.json else _text(report), flush=True)

@@ -56,6 +56,7 @@ def conclude(own: Side, base: Side, unbiased: Sequence[Column]) -> Conclusion:
             "not comparable",
             f"{own.name} cannot be compared with {base.name}: no measure that is independent of the reward gave a "
             "value. Turn on matching or epi, and use videos of over 30 frames in which the camera travels.",
+            tuple(_warnings(own, base)),
         )
     # A measure that covers few of the prompts, as matching does with short clips, gives way to the next.
     most = max(map(len, results.values()))

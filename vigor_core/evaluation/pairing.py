@@ -7,6 +7,7 @@ from dataclasses import replace
 from .sets import ClipSet, Item
 
 _VBENCH_SEED = re.compile(r"(.+)-(\d{1,2})")
+_VBENCH_SEEDS = 5
 
 
 def paired(sets: Sequence[ClipSet]) -> list[ClipSet]:
@@ -18,10 +19,12 @@ def paired(sets: Sequence[ClipSet]) -> list[ClipSet]:
         elsewhere = {_without_seed(name) for other in names if other is not own for name in other}
         lonely = (name for name in own if _without_seed(name) not in elsewhere)
         prompts |= {name: _without(name, each.name.casefold(), own) for name in lonely}
-    # VBench numbers a prompt's seeds from 0.
+    # VBench numbers a prompt's seeds from 0. One word with more numbers than its five is a list of prompts.
     firsts = {name.removesuffix("-0") for name in prompts.values() if name.endswith("-0")}
     seeds = {name: _VBENCH_SEED.fullmatch(prompt) for name, prompt in prompts.items()}
-    prompts |= {name: found[1] for name, found in seeds.items() if found and found[1] in firsts}
+    numbered = {name: found for name, found in seeds.items() if found and found[1] in firsts}
+    if len(firsts) > 1 or all(int(found[2]) < _VBENCH_SEEDS for found in numbered.values()):
+        prompts |= {name: found[1] for name, found in numbered.items()}
 
     def named(item: Item) -> Item:
         return replace(item, prompt=prompts[item.prompt]) if item.is_file_name else item

@@ -66,10 +66,11 @@ def _item(entry: Entry, prompt: Prompt) -> Item:
     return Item(replace(entry.clip, name=label), entry.prompt_id, entry.seconds)
 
 
-def _set(origin: Origin, items: Iterable[Item]) -> ClipSet:
-    details = origin.details
+def _set(store: CandidateStore, origin: Origin, items: Iterable[Item]) -> ClipSet:
+    details, own = origin.details, tuple(items)
     search = details.get("chosen_by", ""), details.get("series", ""), details.get("budget")
-    return ClipSet(origin.label, tuple(items), *search, tuple(filter(None, [origin.model, *details.get("loras", [])])))
+    made_by = tuple(filter(None, [origin.model, *details.get("loras", [])]))
+    return ClipSet(origin.label, own, *search, made_by, store.trained_prompts(origin) & {item.prompt for item in own})
 
 
 def set_of_origin(store: CandidateStore, prompts: Sequence[Prompt], seeds: Sequence[int], origin: Origin) -> ClipSet:
@@ -82,7 +83,7 @@ def set_of_origin(store: CandidateStore, prompts: Sequence[Prompt], seeds: Seque
         )
         return _item(replace(entry, origin=origin), prompt)
 
-    return _set(origin, (item(prompt, seed) for prompt in prompts for seed in seeds))
+    return _set(store, origin, (item(prompt, seed) for prompt in prompts for seed in seeds))
 
 
 _ByPrompt = dict[Prompt, list[Entry]]
@@ -102,7 +103,7 @@ def _batches(store: CandidateStore) -> list[tuple[Origin, _ByPrompt]]:
 
 def sets_of_store(store: CandidateStore) -> list[ClipSet]:
     return [
-        _set(origin, (_item(entry, prompt) for prompt, entries in batch.items() for entry in entries))
+        _set(store, origin, (_item(entry, prompt) for prompt, entries in batch.items() for entry in entries))
         for origin, batch in _batches(store)
     ]
 

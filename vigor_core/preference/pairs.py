@@ -17,7 +17,7 @@ from ..util.files import AnyPath, file_name_for, short_hash
 from ..util.progress import Progress, silent, with_progress
 from ..util.records import Format
 from .split import held_out_prompts
-from .trials import Effort, trials_among
+from .trials import GenerationCost, trials_among
 from .winners import chosen_ranking, may_win
 
 FORMAT = Format(1)
@@ -148,7 +148,7 @@ def build_pairs(
         except _NoPair as reason:
             dropped[str(reason)].append(_named(prompts[prompt_id]))
         else:
-            winners[prompt_id] = Effort.of(rivals[0][0])
+            winners[prompt_id] = GenerationCost.of(rivals[0][0])
     for prompt_id in trials_among(winners):
         del pairs[prompt_id]
         trial = _named(prompts.pop(prompt_id))

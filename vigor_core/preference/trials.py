@@ -7,35 +7,40 @@ from dataclasses import dataclass
 
 from ..store.entries import Entry
 
-_REAL_RUN = 0.1  # The real run is the costliest that holds this share of the prompts. One huge clip is not it.
+# From these on, a clip is never a trial. The size is that of 832x480 and 25 frames, in latent values.
+_REAL_SIZE, _REAL_STEPS = 16 * 7 * 60 * 104, 10
 
 
 @dataclass(frozen=True, slots=True)
-class Effort:
+class GenerationCost:
     """What went into a clip."""
 
-    model: str
+    model: tuple[str, ...]
+    """With its LoRAs, since one may distil it to four steps."""
     size: int
     steps: int | None
 
     @classmethod
-    def of(cls, entry: Entry) -> "Effort":
-        return cls(entry.origin.model, math.prod(entry.latent_shape or ()), entry.origin.details.get("steps"))
+    def of(cls, entry: Entry) -> "GenerationCost":
+        model = entry.origin.model, *entry.origin.details.get("loras", ())
+        return cls(model, math.prod(entry.latent_shape or ()), entry.origin.details.get("steps"))
 
 
-def trials_among(efforts: Mapping[str, Effort]) -> list[str]:
-    """The prompts whose clips have under half the size, or under half the steps, of their model's real run."""
+def trials_among(costs: Mapping[str, GenerationCost]) -> list[str]:
+    """The prompts whose clips are small or have few steps, and under half of what their model's real run has."""
     by_model = defaultdict(list)
-    for effort in efforts.values():
-        by_model[effort.model].append(effort)
+    for cost in costs.values():
+        by_model[cost.model].append(cost)
 
     def real(values: list[int]) -> int:
-        return sorted(values, reverse=True)[int(_REAL_RUN * len(values))] if values else 0
+        """The second largest, since one huge clip is no run."""
+        return min(sorted(values)[-2:], default=0)
 
     sizes = {model: real([each.size for each in own]) for model, own in by_model.items()}
     steps = {model: real([each.steps for each in own if each.steps]) for model, own in by_model.items()}
     return [
         prompt
-        for prompt, effort in efforts.items()
-        if 2 * effort.size < sizes[effort.model] or 2 * (effort.steps or math.inf) < steps[effort.model]
+        for prompt, cost in costs.items()
+        if cost.size < min(sizes[cost.model] / 2, _REAL_SIZE)
+        or (cost.steps or math.inf) < min(steps[cost.model] / 2, _REAL_STEPS)
     ]

@@ -119,6 +119,19 @@ class CandidateStore:
             return origin
         return replace(origin, recipe=short_hash(origin.recipe, weights))
 
+    def trained_prompts(self, origin: Origin) -> frozenset[str]:
+        """The ids of those that a LoRA in this recipe had learnt from."""
+        return frozenset((FORMAT.read(self._trained_file(origin)) or {}).get("prompts", ()))
+
+    def add_trained_prompts(self, origin: Origin, prompt_ids: frozenset[str]) -> None:
+        if not prompt_ids <= self.trained_prompts(origin):
+            self._create()
+            with self.lock():
+                FORMAT.write(self._trained_file(origin), prompts=sorted(prompt_ids | self.trained_prompts(origin)))
+
+    def _trained_file(self, origin: Origin) -> Path:
+        return self.folder / "recipes" / f"{short_hash(origin.recipe)}.trained.json"
+
     def rankings(self) -> dict[str, Ranking]:
         """The store's named scores."""
         record = FORMAT.read(self.folder / "scores.json") or {"names": {}}

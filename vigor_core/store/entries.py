@@ -37,7 +37,7 @@ class Prompt:
 
     @cached_property
     def _image_hash(self) -> str | None:
-        return self.image and file_hash(self.image)
+        return file_hash(self.image) if self.image else None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import torch
 
 from ..models.wan_vae import latent_statistics
-from ..util.errors import ModelError
 from ..util.tensor_files import Tensors
 
 IMAGE_TOKENS = 257
@@ -47,11 +46,9 @@ class Family:
     starts_from_channels: bool = False
     reads_clip_vision: bool = False
 
-    def noise_range(self, expert: str) -> tuple[float, float]:
-        if expert not in ("high", "low"):
+    def noise_range(self, expert: str | None) -> tuple[float, float]:
+        if expert is None or self.boundary is None:
             return 0.0, 1.0
-        if self.boundary is None:
-            raise ModelError(f"{self.name} has no experts. Set expert to auto.")
         return (self.boundary, 1.0) if expert == "high" else (0.0, self.boundary)
 
     def lacks(self, stored: Shapes, latent: list[int]) -> str | None:

@@ -1,6 +1,7 @@
 """How much memory a training step takes, and what must wait in RAM so that it fits the GPU."""
 
 import math
+import os
 from dataclasses import dataclass, replace
 
 import psutil
@@ -23,29 +24,31 @@ class MemoryPlan:
     """The numbers count blocks, from the first."""
 
     fp8: bool = False
+    """Whether weights that the file has in 16 or 32 bits are rounded to fp8."""
     offloaded_weights: int = 0
     offloaded_inputs: int = 0
     kept_attention: int = 0
 
 
 @dataclass(frozen=True)
-class Room:
+class FreeMemory:
     """Bytes that are free. `gpu` is None on a device that computes in RAM."""
 
     gpu: float | None
     ram: float
 
     @classmethod
-    def on(cls, device: torch.device) -> "Room":
+    def on(cls, device: torch.device) -> "FreeMemory":
         ram = psutil.virtual_memory().available + psutil.swap_memory().free
-        if device.type != "cuda":
+        ram /= int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # `accelerate launch` starts this many on one machine.
+        if device.type not in ("cuda", "xpu"):
             return cls(None, ram)
-        torch.cuda.empty_cache()
-        return cls(torch.cuda.mem_get_info(device)[0] - _RESERVED_BYTES, ram)
+        (backend := torch.get_device_module(device)).empty_cache()
+        return cls(backend.mem_get_info(device)[0] - _RESERVED_BYTES, ram)
 
 
 @dataclass(frozen=True)
-class Step:
+class StepSize:
     """The sizes that decide a step's memory."""
 
     source: WanFiles
@@ -78,8 +81,9 @@ class Step:
         """One block's inputs, for all the clips of a loss. Its attention's outputs take as much."""
         return self.settings.clips_in_a_loss * self._input_bytes
 
-    def block_weight_bytes(self, plan: MemoryPlan) -> int:
-        return self._block_parameters * (1 if plan.fp8 else self.dtype.itemsize)
+    def block_weight_bytes(self, plan: MemoryPlan) -> float:
+        in_fp8 = 1.0 if plan.fp8 else self.source.fp8_share
+        return self._block_parameters * (in_fp8 + (1 - in_fp8) * self.dtype.itemsize)
 
     def on_device(self, plan: MemoryPlan) -> dict[str, float]:
         """The bytes at the peak, by their use."""
@@ -89,7 +93,7 @@ class Step:
         shared = 0
         if self.source.family.starts_from_frames and self.has_start_images:
             working, shared = working + _PER_FRAME_TIME * self._input_bytes, 8 * clips * self._input_bytes
-        if plan.fp8 or plan.offloaded_weights:
+        if plan.fp8 or self.source.fp8_share or plan.offloaded_weights:
             working += self._block_parameters * size
         saved = (self.blocks - plan.offloaded_inputs + plan.kept_attention) * self.saved_bytes
         return {
@@ -108,45 +112,45 @@ class Step:
         return plan.offloaded_weights * self.block_weight_bytes(plan) + plan.offloaded_inputs * self.saved_bytes
 
 
-def plan_memory(step: Step, room: Room) -> MemoryPlan:
+def plan_memory(step: StepSize, free: FreeMemory) -> MemoryPlan:
     """The fastest plan that fits. If none does, the error says what would."""
-    plan = _fastest(step, room)
-    if shortage := _shortage(step, plan, room):
+    plan = _fastest(step, free)
+    if shortage := _shortage(step, plan, free):
         raise VigorError(
-            f"Training '{step.source.name}' on these videos will not fit: {shortage}. {_remedy(step, room)}"
+            f"Training '{step.source.name}' on these videos will not fit: {shortage}. {_remedy(step, free)}"
         )
     return plan
 
 
-def _fastest(step: Step, room: Room) -> MemoryPlan:
+def _fastest(step: StepSize, free: FreeMemory) -> MemoryPlan:
     """A block's input crosses to RAM and back once in a step, and its weights up to six times. So inputs go first."""
-    plan = MemoryPlan(step.source.is_fp8 or step.settings.fp8_storage)
+    plan = MemoryPlan(step.settings.fp8_storage)
 
     def blocks_to_move(each: float) -> int:
-        return min(max(math.ceil((step.device_bytes(plan) - (room.gpu or 0)) / each), 0), step.blocks)
+        return min(max(math.ceil((step.device_bytes(plan) - (free.gpu or 0)) / each), 0), step.blocks)
 
-    spare = (room.ram if room.gpu is None else room.gpu) - step.device_bytes(plan)
-    if spare >= 0 or room.gpu is None:
+    spare = (free.ram if free.gpu is None else free.gpu) - step.device_bytes(plan)
+    if spare >= 0 or free.gpu is None:
         return replace(plan, kept_attention=min(int(max(spare, 0) / 2 / step.saved_bytes), step.blocks))
     if step.settings.gradient_checkpointing:
         plan = replace(plan, offloaded_inputs=blocks_to_move(_SLACK * step.saved_bytes))
-    while plan.offloaded_weights < step.blocks and step.device_bytes(plan) > room.gpu:
+    while plan.offloaded_weights < step.blocks and step.device_bytes(plan) > free.gpu:
         plan = replace(plan, offloaded_weights=plan.offloaded_weights + 1)
     return plan
 
 
-def _shortage(step: Step, plan: MemoryPlan, room: Room) -> str | None:
+def _shortage(step: StepSize, plan: MemoryPlan, free: FreeMemory) -> str | None:
     on_device = step.device_bytes(plan)
-    if room.gpu is not None and on_device > room.gpu:
-        return f"it needs {on_device / 1e9:.1f} GB on the GPU, and {max(room.gpu, 0) / 1e9:.1f} GB are free"
-    if (in_ram := on_device if room.gpu is None else step.ram_bytes(plan)) > room.ram:
-        return f"it needs {in_ram / 1e9:.1f} GB of RAM, and {room.ram / 1e9:.1f} GB are free"
+    if free.gpu is not None and on_device > free.gpu:
+        return f"it needs {on_device / 1e9:.1f} GB on the GPU, and {max(free.gpu, 0) / 1e9:.1f} GB are free"
+    if (in_ram := on_device if free.gpu is None else step.ram_bytes(plan)) > free.ram:
+        return f"it needs {in_ram / 1e9:.1f} GB of RAM, and {free.ram / 1e9:.1f} GB are free"
     return None
 
 
-def _remedy(step: Step, room: Room) -> str:
-    def fits(other: Step) -> bool:
-        return not _shortage(other, _fastest(other, room), room)
+def _remedy(step: StepSize, free: FreeMemory) -> str:
+    def fits(other: StepSize) -> bool:
+        return not _shortage(other, _fastest(other, free), free)
 
     changes = {
         "turn gradient_checkpointing on": replace(step.settings, gradient_checkpointing=True),
@@ -154,7 +158,7 @@ def _remedy(step: Step, room: Room) -> str:
         "lower rank to 16 and alpha to 32": replace(step.settings, rank=min(step.settings.rank, 16)),
     }
     ways = [advice for advice, settings in changes.items() if fits(replace(step, settings=settings))]
-    if room.gpu is not None and fits(replace(step, dtype=torch.bfloat16)):
+    if free.gpu is not None and fits(replace(step, dtype=torch.bfloat16)):
         ways.append("set precision to auto")
     if share := next((p for p in range(90, 0, -10) if fits(replace(step, tokens=step.tokens * p // 100 or 1))), None):
         ways.append(f"generate videos with {share}% of their width x height x length")

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,8 @@ _PLAIN = re.compile(
 # ComfyUI's older and newer names, in a scaled fp8 file.
 WEIGHT_SCALE = re.compile(r"(.+)\.(scale_weight|weight_scale)")
 NOT_FOR_TRAINING = re.compile(r"scaled_fp8|.+\.(scale_input|input_scale|comfy_quant|norm_added_q\.weight)")
-_BYTES = {"F32": 4, "F16": 2, "BF16": 2, "F8_E4M3": 1, "F8_E5M2": 1}
-_EXPERT_WIDTH = 5120
+_FP8 = ("F8_E4M3", "F8_E5M2")
+_WIDTH_OF_14B, _WIDTH_OF_1_3B = 5120, 1536
 _EXPERT_FOLDERS = {"high": "transformer", "low": "transformer_2"}
 
 
@@ -37,11 +38,12 @@ class WanFiles:
     family: Family
     expert: str | None = None
     """`high` or `low` for one of Wan 2.2's two experts."""
-    is_fp8: bool = False
+    fp8_share: float = 0.0
+    """Of the blocks' weights."""
 
     @property
     def noise_range(self) -> tuple[float, float]:
-        return self.family.noise_range(self.expert or "none")
+        return self.family.noise_range(self.expert)
 
 
 def refusal(name: str, kind: str) -> ModelError:
@@ -58,18 +60,19 @@ def trainable_wan(path: Path, expert: str = "auto") -> WanFiles:
         prefix = None
     else:
         name, files, (config, prefix) = path.name, (path,), _single_file(path)
-    types = {kind for file in files for kind in _weight_types(file, prefix or "")}
-    if types - _BYTES.keys():
+    sizes = sum((_weights_by_type(file, prefix or "") for file in files), Counter[str]())
+    if sizes.keys() - {*_FP8, "F32", "F16", "BF16"}:
         raise refusal(name, "quantised in another way than fp8")
     family = family_of(config["in_channels"], config["out_channels"], bool(config.get("image_dim")))
     if family is None or config.get("pos_embed_seq_len"):
         raise refusal(name, "a control model or another variant of Wan")
     width = config["num_attention_heads"] * config["attention_head_dim"]
-    if expert == "auto" and (family == WAN_22_IMAGE or (family == TEXT_TO_VIDEO and width == _EXPERT_WIDTH)):
+    if expert == "auto" and (family == WAN_22_IMAGE or (family == TEXT_TO_VIDEO and width == _WIDTH_OF_14B)):
         raise _which_expert(name)
-    family.noise_range(expert)
-    is_fp8 = any(_BYTES[kind] == 1 for kind in types)
-    return WanFiles(name, files, config, prefix, family, expert if expert in _EXPERT_FOLDERS else None, is_fp8)
+    if expert in _EXPERT_FOLDERS and (family.boundary is None or width == _WIDTH_OF_1_3B):
+        raise ModelError(f"'{name}' has no experts: only Wan 2.2 14B has. Set expert to auto.")
+    fp8_share = sum(sizes[kind] for kind in _FP8) / max(sizes.total(), 1)
+    return WanFiles(name, files, config, prefix, family, expert if expert in _EXPERT_FOLDERS else None, fp8_share)
 
 
 def _which_expert(name: str) -> ModelError:
@@ -140,6 +143,10 @@ def _diffusers_folder(path: Path, expert: str) -> tuple[str, tuple[Path, ...], d
     return root.name, files, config, expert
 
 
-def _weight_types(file: Path, prefix: str) -> set[str]:
-    types = read_header(file).types
-    return {kind for name, kind in types.items() if name.startswith(prefix) and name.endswith(".weight")}
+def _weights_by_type(file: Path, prefix: str) -> Counter[str]:
+    """How many numbers the blocks' weights have."""
+    header, sizes = read_header(file), Counter[str]()
+    for name, kind in header.types.items():
+        if name.startswith(f"{prefix}blocks.") and name.endswith(".weight"):
+            sizes[kind] += math.prod(header.shapes[name])
+    return sizes

@@ -19,11 +19,11 @@ from ..util.processes import Processes
 from ..util.progress import Progress, silent
 from ..util.tensor_files import is_intact
 from .lora_record import hashes_of_training_prompts, rank_of, record_of, trained_hashes
-from .memory import Room, Step, plan_memory
-from .model_files import trainable_wan
+from .memory import FreeMemory, StepSize, plan_memory
+from .model_files import WanFiles, trainable_wan
 from .samples import Samples, check_pairs, tokens_together
 from .settings import TrainingSettings
-from .state import CHECKPOINT, read_history
+from .state import CHECKPOINT, prompts_so_far, read_history
 
 Point = dict[str, float]
 """A step's `step`, `loss` and for DPO `margin`; at a check also `held_out_loss`, `_margin` and `_accuracy`."""
@@ -49,32 +49,16 @@ def train_lora(
     `start_from` is an earlier LoRA. It stays frozen as part of the reference model, and is included in the result.
     """
     folder, start_from = Path(folder), Path(start_from) if start_from else None
-    source, device = trainable_wan(Path(model), settings.expert), device or best_device()
-    name_of_pairs, pairs = pairs.path.name, pairs.without_deleted_prompts()
-    tokens = tokens_together(check_pairs(pairs, source), settings.batch)
-    if processes.size > settings.batch:
-        raise VigorError(f"{processes.size} processes cannot share a batch of {settings.batch}. Raise the batch.")
-    if start_from and not start_from.is_file():
-        raise VigorError(f"There is no LoRA '{start_from}' to start from. Name its .safetensors file.")
-    if start_from and record_of(start_from).get("expert") != source.expert:
-        raise VigorError(
-            f"'{start_from.name}' was not trained for the same expert as this run. Start from the LoRA of this model."
-        )
-    identity = {
-        **settings.fixed(),
-        "model": source.name,
-        "weights": short_hash(list(map(file_hash, source.files))),
-        "expert": source.expert,
-        "pairs": name_of_pairs,
-        "start_from": start_from and file_hash(start_from),
-        "start_from_name": start_from and start_from.name,
-    }
+    source = trainable_wan(Path(model), settings.expert)
+    run = _Run(pairs.without_deleted_prompts(), pairs.path.name, source, settings, start_from, processes)
+    device, checkpoint = device or best_device(), folder / CHECKPOINT
+    step_size = run.checked_size(device)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / f".lock-{processes.rank}", timeout=0):
             remove_stale_temp_files(folder)
-            checkpoint = folder / CHECKPOINT
             lora = folder / f"{folder.resolve().name}_{settings.steps}.safetensors"
+            identity = run.identity(prompts_so_far(checkpoint))
             history = read_history(checkpoint, identity)
             if len(set(processes.gather([(len(history), lora.exists())]))) > 1:
                 raise VigorError(f"The machines see different files in '{folder}'. Put it on shared storage.")
@@ -86,35 +70,14 @@ def train_lora(
                 cause = f"is at step {len(history)} already" if history else "has a LoRA but no checkpoint"
                 raise VigorError(f"'{folder.name}' {cause}. Ask for more steps, or give this run a new name.")
 
-            dtype = _TYPES.get(settings.precision) or half_precision(device)
-            with optional_imports():
-                from .trainer import Trainer
-                from .wan import load_wan
-
-            has_start_images = any(pairs.store.prompt(pair.prompt).image for pair in pairs.training)
-            step = Step(source, settings, dtype, tokens, has_start_images, rank_of(start_from) if start_from else 0)
-            plan = plan_memory(step, Room.on(device))
-            transformer, samples = (
-                load_wan(source, dtype, device, plan),
-                Samples(pairs, source.family, source.noise_range),
-            )
-            trainer = Trainer(transformer, samples, settings, start_from, plan, processes)
+            trainer = run.trainer(step_size, device)
             if history:
                 trainer.state.restore(checkpoint)
-            for block in transformer.blocks:  # A step can take minutes, and Cancel should not wait for it.
+            for block in trainer.objective.model.blocks:  # A step can take minutes, and Cancel should not wait for it.
                 block.register_forward_pre_hook(lambda *_: progress(len(trainer.state.history) / settings.steps))
             _Loop(trainer, checkpoint, identity, len(history)).run(watch)
             if processes.is_main_process:
-                record: dict[str, Any] = {
-                    "settings": settings.in_use(),
-                    "model": source.name,
-                    "expert": source.expert,
-                    "pairs": name_of_pairs,
-                    "file": lora.name,
-                }
-                earlier = trained_hashes(record_of(start_from), [pairs.store.folder]) if start_from else set()
-                record["prompts"] = sorted(earlier | hashes_of_training_prompts(pairs))
-                trainer.lora.save(lora, **record, score=pairs.score, start_from=start_from and start_from.name)
+                trainer.lora.save(lora, **run.record(), file=lora.name, prompts=identity["prompts"])
             return lora
     except Timeout as error:
         raise VigorError(f"Another process is training '{folder.name}'. Wait for it, or use a new name.") from error
@@ -123,6 +86,74 @@ def train_lora(
             "The device ran out of memory, although the run should have fitted. Close other programs that use it, and "
             "run again: it goes on from its checkpoint. Or generate smaller or shorter videos."
         ) from error
+
+
+@dataclass(frozen=True)
+class _Run:
+    """What is to be trained, on what."""
+
+    pairs: Pairs
+    name_of_pairs: str
+    source: WanFiles
+    settings: TrainingSettings
+    start_from: Path | None
+    processes: Processes
+
+    def checked_size(self, device: torch.device) -> StepSize:
+        """Raises what would otherwise end the run after its model is loaded."""
+        settings, start_from = self.settings, self.start_from
+        tokens = tokens_together(check_pairs(self.pairs, self.source), settings.batch)
+        if (count := self.processes.size) > settings.batch:
+            raise VigorError(f"{count} processes cannot share a batch of {settings.batch}. Raise the batch.")
+        if start_from and not start_from.is_file():
+            raise VigorError(f"There is no LoRA '{start_from}' to start from. Name its .safetensors file.")
+        if start_from and (record := record_of(start_from)) and record.get("expert") != self.source.expert:
+            raise VigorError(f"'{start_from.name}' was not trained for the same expert. Start from this model's LoRA.")
+        if device.type == "mps" and (self.source.fp8_share or settings.fp8_storage):
+            raise VigorError("Apple's GPUs cannot hold fp8. Use the model's fp16 file, and turn fp8_storage off.")
+        dtype = _TYPES.get(settings.precision) or half_precision(device)
+        has_start_images = any(self.pairs.store.prompt(pair.prompt).image for pair in self.pairs.training)
+        return StepSize(
+            self.source, settings, dtype, tokens, has_start_images, rank_of(start_from) if start_from else 0
+        )
+
+    def identity(self, earlier_prompts: set[str]) -> dict[str, Any]:
+        """What the checkpoint keeps of the run."""
+        start_from = self.start_from
+        inherited = trained_hashes(record_of(start_from), [self.pairs.store.folder]) if start_from else set()
+        return {
+            **self.settings.fixed(),
+            "model": self.source.name,
+            "weights": short_hash(list(map(file_hash, self.source.files))),
+            "expert": self.source.expert,
+            "pairs": self.name_of_pairs,
+            "prompts": sorted(earlier_prompts | inherited | hashes_of_training_prompts(self.pairs)),
+            "start_from": start_from and file_hash(start_from),
+            "start_from_name": start_from and start_from.name,
+        }
+
+    def record(self) -> dict[str, Any]:
+        """What the LoRA's file says of the run."""
+        ranking = self.pairs.store.rankings().get(self.pairs.score)
+        return {
+            "settings": self.settings.in_use(),
+            "model": self.source.name,
+            "expert": self.source.expert,
+            "pairs": self.name_of_pairs,
+            "score": self.pairs.score,
+            "reward": ranking and ranking.model,
+            "start_from": self.start_from and self.start_from.name,
+        }
+
+    def trainer(self, step_size: StepSize, device: torch.device) -> Any:
+        with optional_imports():
+            from .trainer import Trainer
+            from .wan import load_wan
+
+        plan = plan_memory(step_size, FreeMemory.on(device))
+        model = load_wan(self.source, step_size.dtype, device, plan)
+        samples = Samples(self.pairs, self.source.family, self.source.noise_range)
+        return Trainer(model, samples, self.settings, self.start_from, plan, self.processes)
 
 
 @dataclass

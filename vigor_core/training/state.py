@@ -32,6 +32,11 @@ def steps_saved(folder: Path) -> int:
     return len(_read_record(folder / CHECKPOINT)["history"]) if (folder / CHECKPOINT).exists() else 0
 
 
+def prompts_so_far(checkpoint: Path) -> set[str]:
+    """The hashes of those that it has trained on, which may have been deleted from the store since."""
+    return set(_read_record(checkpoint)["identity"].get("prompts", ())) if checkpoint.exists() else set()
+
+
 def read_history(path: Path, identity: dict[str, Any]) -> list[dict[str, float]]:
     """The steps that a checkpoint has done. `identity` holds what must not change when a run is resumed."""
     if not path.exists():
@@ -51,7 +56,7 @@ def read_history(path: Path, identity: dict[str, Any]) -> list[dict[str, float]]
             f"'{path.parent.name}' holds a run that started from {first}, and start_from is now another. A run keeps "
             "its start. Give this run a new name to train from the new one, or set start_from back to resume it."
         )
-    ignored = ("start_from_name", "weights", *(["model"] if by_weights else []))
+    ignored = ("start_from_name", "prompts", "weights", *(["model"] if by_weights else []))
     if changed := [name for name in identity if name not in ignored and record["identity"].get(name) != identity[name]]:
         was = ", ".join(f"{name} {record['identity'].get(name)}" for name in changed)
         raise VigorError(
