@@ -8,7 +8,7 @@ from meta_tensors import META, teraflops
 from plain_vggt import plain_reprojection
 from vggt.models.vggt import VGGT
 
-from vigor_core import Clip, PointwiseReward, VggtBackend
+from vigor_core import Clip, FlowTracker, PointwiseReward, VggtBackend
 from vigor_core.geometry.vggt.loading import vggt_from_weights
 from vigor_core.models.networks import building_for_checkpoint
 
@@ -24,8 +24,8 @@ def noise_clip():
     return Clip.from_array(np.random.default_rng(0).integers(0, 256, (81, 480, 832, 3), np.uint8))
 
 
-def product_flops(network, preset):
-    return teraflops(lambda: PointwiseReward(VggtBackend(network), preset=preset).score(noise_clip()))
+def product_flops(network, preset="default", tracker=None):
+    return teraflops(lambda: PointwiseReward(VggtBackend(network), tracker, preset).score(noise_clip()))
 
 
 def reward_flops():
@@ -34,6 +34,7 @@ def reward_flops():
     return {
         "reward_plain": plain,
         **{f"reward_{preset}": product_flops(network, preset) for preset in ("paper", "default")},
+        "reward_one_pass": product_flops(network, tracker=FlowTracker()),
     }
 
 

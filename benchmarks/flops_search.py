@@ -13,6 +13,7 @@ from meta_tensors import META, Count
 CACHE_BYTES = 32 * 10**9  # What the cache gets on a machine with 64 GB free.
 SEARCHES = {
     "sop_framewise": (1, "sop", 1, 4, True),
+    "sop_framewise_one_pass": (1, "sop", 1, 4, True),
     "beam_framewise": (1, "beam", 4, 4, True),
     "sop_chunkwise": (3, "sop", 1, 4, True),
     "sop_framewise_full_vae": (1, "sop", 1, 4, False),
@@ -63,7 +64,6 @@ def search_flops(vggt_weights):
     network = part("vigor_core.geometry.vggt.loading").vggt_from_weights(vggt_weights, "meta", META)
     network.module.to(META)
     network = replace(network, host=lambda working_bytes: None)  # It is on its device already.
-    scorer = part("vigor_core.search.scoring").WindowScorer(library.PointwiseReward(library.VggtBackend(network)))
     prompt, sigmas = [[torch.zeros(1, 512, 4096, device=META), {}]], torch.tensor([1, 0.9375, 0.8333, 0.625, 0])
     latent = {"samples": torch.zeros(1, 16, 21, 60, 104)}
     # Which candidate wins is made up. Random scores make the beam change paths often, which is the costly case.
@@ -76,7 +76,9 @@ def search_flops(vggt_weights):
 
     figures, known = {}, {}
     for name, (block, method, paths, children, use_tiny) in SEARCHES.items():
-        count = Count()
+        count, own_tracker = Count(), library.FlowTracker() if name.endswith("one_pass") else None
+        reward = library.PointwiseReward(library.VggtBackend(network), own_tracker)
+        scorer = part("vigor_core.search.scoring").WindowScorer(reward)
         calls = {
             "generator": [(patcher.model.diffusion_model, "forward")],
             "decoder": [(host.streaming, "_wan"), (host.streaming, "_tiny"), (vae.first_stage_model, "decode")],
@@ -105,7 +107,7 @@ def search_flops(vggt_weights):
             wan = host.CausalWan.of(patcher, prompt, sigmas, None, latent, block)
             generator = host.WanGenerator(wan, vae, tiny if use_tiny else vae)
 
-            def whole_search(generator=generator, settings=(method, paths, children)):
+            def whole_search(generator=generator, scorer=scorer, settings=(method, paths, children)):
                 beam = part("vigor_core.search.methods").search(
                     steps.start(generator, 0, settings[1]), scorer, *settings
                 )

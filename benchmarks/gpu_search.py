@@ -61,4 +61,10 @@ def one_block(tiny):
         steps.score(branched, scorer)
         figures[f"score_{name}_s"] = time.perf_counter() - start
     figures["estimate_without_reward_gb"] = generator.memory_needed / 1e9
-    return figures | ({"peak_gb": torch.cuda.max_memory_allocated() / 1e9} if cuda else {})
+    figures |= {"peak_gb": torch.cuda.max_memory_allocated() / 1e9} if cuda else {}
+
+    management = comfy.model_management
+    management.unload_all_models()
+    management.vram_state, start = management.VRAMState.NO_VRAM, time.perf_counter()
+    steps.score(steps.branch(beam, 1, 1), scorers["vggt" if "vggt" in scorers else "vggt_one_pass"])
+    return figures | {"one_candidate_with_novram_s": time.perf_counter() - start}

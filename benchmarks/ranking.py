@@ -15,9 +15,10 @@ import numpy as np
 import real_shots
 from common import CLIPS, SAMPLES, print_table, report
 from scipy.stats import spearmanr
-from spoiling import dissolved, every_frame, frozen, slowed, swayed, warped
+from spoiling import dissolved, every_frame, frozen, slowed, swayed
 
 from vigor_core import Clip, EpipolarReward, Fault, PointwiseReward, Scene, Shot
+from vigor_core.synthetic.faults import warped
 from vigor_core.video.encode import write_video
 
 SCORERS = ("reward", "eq4", "epipolar", "least_flow")

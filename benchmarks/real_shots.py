@@ -16,6 +16,7 @@ from named_moves import render_move
 
 from vigor_core import Clip, PointwiseReward, load_subject_finder
 from vigor_core.geometry.moves import CAMERA_MOVES
+from vigor_core.synthetic.faults import warped
 from vigor_core.util.threads import cores
 from vigor_core.video.encode import write_video
 
@@ -59,8 +60,8 @@ def _copies(path, other):
     frames, picture = spoiling.every_frame(path), next(Clip.open(other).frames()).rgb
     makers = {
         "plain": lambda: frames,
-        "warped": lambda: spoiling.warped(frames, 0.01),
-        "warped_slowed": lambda: spoiling.slowed(spoiling.warped(frames, 0.01), blend=False),
+        "warped": lambda: warped(frames, 0.01),
+        "warped_slowed": lambda: spoiling.slowed(warped(frames, 0.01), blend=False),
         "melted": lambda: spoiling.melted(frames),
         "dripping_still": lambda: spoiling.dripping(spoiling.frozen(frames)),
         "zoomed_still": lambda: spoiling.zoomed_still(frames),

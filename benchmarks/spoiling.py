@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from vigor_core import Clip
-from vigor_core.synthetic.faults import warp_shift
 
 
 def every_frame(path):
@@ -34,17 +33,6 @@ def slowed(frames, blend):
         first, step = divmod(index, 3)
         share = step / 3 if blend else 0
         copies.append(cv2.addWeighted(frames[first], 1 - share, frames[first + 1], share, 0))
-    return copies
-
-
-def warped(frames, share):
-    """A copy of the frames that bends by this share of the width."""
-    height, width = frames[0].shape[:2]
-    x, y = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
-    copies = []
-    for index, frame in enumerate(frames):
-        dx, dy = warp_shift(x[:1], y[:, :1], width, share, index / (len(frames) - 1))
-        copies.append(cv2.remap(frame, x + dx, y + dy, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT))
     return copies
 
 

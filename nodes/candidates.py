@@ -12,11 +12,12 @@ from ..vigor_core.reward.models import as_reward_model
 from ..vigor_core.store.candidates import CandidateStore
 from ..vigor_core.store.decoding import decode_missing
 from ..vigor_core.store.entries import Generated, Origin, Prompt
-from ..vigor_core.store.filling import fill_store, ranking_for_new_clips, rescore_store
+from ..vigor_core.store.filling import fill_store, other_prompts, ranking_for_new_clips, rescore_store
 from ..vigor_core.util.errors import ModelError, VigorError
 from ..vigor_core.util.files import file_name_for, temp_file
 from ..vigor_core.util.packages import check_installed
 from ..vigor_core.util.seeds import candidate_seeds
+from ..vigor_core.video.start_images import read_start_image
 from .host import api
 from .host.api import io
 from .host.folders import folder_of, scratch_folder
@@ -235,6 +236,8 @@ class GenerateCandidates(io.ComfyNode):
             )
         if any(prompt.image for prompt in prompts):
             image_conditioner(model, clip_vision)
+            for image in {prompt.image for prompt in prompts if prompt.image}:
+                read_start_image(image)  # One that is damaged must not end the run hours from now.
         if takes_start_image_as_channels(model) and (bare := next((p for p in prompts if not p.image), None)):
             raise VigorError(
                 f"This is an image-to-video model, and '{bare.text[:60]}' has no start image. Take the prompts from "
@@ -253,13 +256,16 @@ class GenerateCandidates(io.ComfyNode):
         recipe = recipe_of(cls.hidden, model, wires, float(cfg), float(fps), *second)
         loras = Loras.on(cls.hidden, model=model, low_noise_model=low_noise_model)
         details = {"cfg": cfg, "steps": len(sigmas) - 1, **loras.details}
+        if low_noise_model is not None:
+            details["low_noise_model"] = origin_of(low_noise_model, "").model
         origin = stored_origin(store.store, model, origin_of(model, label, recipe, **details))
         store.store.add_trained_prompts(origin, loras.trained_on(prompts))
         chosen = candidate_seeds(first_seed, seeds)
         progress = time_left()
         tally = fill_store(store.store, prompts, chosen, origin, prepare, as_reward_model(reward_model), progress)
         clips = set_of_origin(store.store, prompts, chosen, origin)
-        return io.NodeOutput(StoreWire(store.store, tally.score_name), clips, ui={"vigor_text": [str(tally)]})
+        text = " ".join(filter(None, [str(tally), other_prompts(store.store, prompts)]))
+        return io.NodeOutput(StoreWire(store.store, tally.score_name), clips, ui={"vigor_text": [text]})
 
 
 class AddCandidate(io.ComfyNode):
@@ -345,7 +351,9 @@ class AddCandidate(io.ComfyNode):
         with temp_file(scratch_folder(), ".png") as image:
             if start_image is not None:
                 image.write_bytes(as_png(start_image[0]))
-            entry = store.store.add(Prompt(prompt, None if start_image is None else image), origin, seed, made)
+            entry = store.store.add(
+                Prompt(prompt, None if start_image is None else image, "start image"), origin, seed, made
+            )
         reward = as_reward_model(reward_model)
         entry.set_mask(mask)
         name = ranking_for_new_clips(store.store, reward, progress_bar()).name

@@ -25,7 +25,7 @@ def _panel(pairs: Pairs) -> dict[str, Any]:
 
     def row(pair: Pair, held_out: bool) -> dict[str, Any]:
         clips = list(map(side, pairs.entries(pair), ("winner", "loser"), (pair.winner_reward, pair.loser_reward)))
-        return {"prompt": pairs.store.prompt(pair.prompt).text, "held_out": held_out, "clips": clips}
+        return {"prompt": pairs.store.prompt(pair.prompt).title, "held_out": held_out, "clips": clips}
 
     listed = [*((pair, False) for pair in pairs.training), *((pair, True) for pair in pairs.held_out)]
     listed.sort(key=lambda item: item[0].loser_reward - item[0].winner_reward)

@@ -31,8 +31,7 @@ def _output() -> list[Any]:
 
 
 def _shown(prompts: tuple[Prompt, ...], heading: str = "") -> Any:
-    first = (f"{prompt.image.name}: {prompt.text}" if prompt.image else prompt.text for prompt in prompts[:20])
-    lines = [f"{heading}Prompts: {len(prompts):,}", *first]
+    lines = [f"{heading}Prompts: {len(prompts):,}", *(prompt.title for prompt in prompts[:20])]
     return io.NodeOutput(prompts, ui={"vigor_text": ["\n".join(lines)]})
 
 
@@ -108,7 +107,10 @@ class LoadStartImages(io.ComfyNode):
     @classmethod
     def execute(cls, place: str, folder: str, prompt: str) -> Any:
         if not folder.strip() or not (found := sources_at(place, folder)):
-            raise VigorError(f"There is no folder '{folder}' in {place}. Make one there, and put your pictures in it.")
+            raise VigorError(
+                f"There is no folder '{folder}' in ComfyUI's {place} folder. Put your pictures in a folder there, and "
+                f"type its name without '{place}/'."
+            )
         parts = [read_start_images(path, prompt, check_configured) for path in found]
         prompts = tuple(each for own, _ in parts for each in own)
         return _shown(prompts, "".join(f"{note}\n" for _, notes in parts for note in notes))

@@ -120,7 +120,8 @@ class TrainSplats(io.ComfyNode):
             display_name="Train Splats",
             category=CATEGORY,
             description="Turns a reconstruction into Gaussian splats, a 3D scene that you can look around in, and "
-            "tests them on frames left out of training. It needs an NVIDIA GPU and the gsplat package.",
+            "tests them on frames left out of training. It needs an NVIDIA GPU and the gsplat package, which does not "
+            "compile on Windows.",
             search_aliases=["gaussian splatting", "gsplat"],
             inputs=[
                 _reconstruction_input(),

@@ -66,7 +66,7 @@ def _with_audio(clip: Any, fps: float, audio: Any) -> Any:
         return clip
     as_clip(clip).frame_times(progress_bar())  # ComfyUI would take what is left of a cut-off file for all of it.
     parts = clip.get_components()
-    return as_video(parts.images, parts.frame_rate, audio)
+    return as_video(parts.images, parts.frame_rate, audio, like=clip)
 
 
 class KeepBest(io.ComfyNode):

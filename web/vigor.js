@@ -1,5 +1,6 @@
 // Adds VIGOR's panels to their nodes, and keeps each showing its own node's last run.
 import { app } from "../../scripts/app.js";
+import { doctorPanel } from "./panels/doctor.js";
 import { element, quiet } from "./panels/dom.js";
 import { pairsPanel } from "./panels/pairs.js";
 import { promptsPanel } from "./panels/prompts.js";
@@ -36,6 +37,7 @@ const PANELS = {
   VigorSaveScores: textPanel,
   VigorSaveOverlay: textPanel,
   VigorLoadPrompts: promptsPanel,
+  VigorLoadStartImages: textPanel,
   VigorComposePrompts: textPanel,
   VigorSavePrompts: textPanel,
   VigorGenerateCandidates: textPanel,
@@ -46,7 +48,7 @@ const PANELS = {
   VigorReconstruct: textPanel,
   VigorExportColmap: textPanel,
   VigorTrainSplats: textPanel,
-  VigorDoctor: textPanel,
+  VigorDoctor: doctorPanel,
 };
 const [WIDTH, TEXT_HEIGHT, LEAST_HEIGHT, HEIGHT, TREE_HEIGHT] = [540, 90, 330, 540, 320];
 const NOT_RUN = { output: {} };
@@ -57,7 +59,7 @@ const showers = new WeakMap();
 function addPanel(node, create) {
   const [status, content] = [element("p", { className: "vigor-status", role: "status" }), element("div", { className: "vigor-content" })];
   const frame = element("div", { className: "vigor" }, element("div", { className: "vigor-body" }, status, content));
-  const isSmall = [textPanel, promptsPanel].includes(create) && node.comfyClass !== "VigorDoctor";
+  const isSmall = [textPanel, promptsPanel].includes(create);
   const more = create === draftsPanel ? TREE_HEIGHT : 0;
   const least = isSmall ? TEXT_HEIGHT : LEAST_HEIGHT + more;
   frame.style.minHeight = `${least}px`;

@@ -9,12 +9,11 @@ from typing import Any
 
 import comfy.samplers
 import latent_preview
-import numpy as np
 import torch
-from PIL import Image, ImageOps
 
 from ...vigor_core.store.entries import Generated, Prompt
 from ...vigor_core.util.errors import VigorError
+from ...vigor_core.video.start_images import read_start_image
 from .causal_wan import is_causal
 from .latents import decoded, latent_parts
 from .sampling import HALFWAY, Draft, Sampling
@@ -24,11 +23,7 @@ _SEEDS_AT_A_TIME = 16  # Their latents wait in RAM, and a Cancel loses them.
 
 
 def load_image(path: Path) -> torch.Tensor:
-    try:
-        with Image.open(path) as image:
-            return as_images(np.array((ImageOps.exif_transpose(image) or image).convert("RGB"))[None])
-    except (OSError, Image.DecompressionBombError) as error:
-        raise VigorError(f"The start image '{path.name}' cannot be read. Save it again as PNG or JPEG.") from error
+    return as_images(read_start_image(path)[None])
 
 
 def generated(video: Any, model: Any = None, latent: Any = None, positive: Any = None) -> Generated:

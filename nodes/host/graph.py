@@ -9,6 +9,10 @@ from nodes import NODE_CLASS_MAPPINGS  # type: ignore[attr-defined, unused-ignor
 from ...vigor_core.util.files import short_hash
 
 
+def node_types() -> set[str]:
+    return set(NODE_CLASS_MAPPINGS)
+
+
 def is_wire(given: Any) -> bool:
     return isinstance(given, list) and len(given) == 2 and isinstance(given[0], str)
 

@@ -1,6 +1,7 @@
 """Hand our networks to ComfyUI's memory manager."""
 
 from dataclasses import replace
+from typing import Any
 
 import comfy.model_management as management
 import comfy.model_patcher
@@ -20,6 +21,14 @@ def compute_dtype() -> torch.dtype:
     return torch.float16 if management.should_use_fp16(compute_device()) else torch.float32
 
 
+def load_whole(patchers: list[Any], working_bytes: int) -> None:
+    """For layers that cannot run while partly offloaded. With --novram, ComfyUI would ignore `force_full_load`."""
+    management.load_models_gpu(patchers, memory_required=working_bytes, force_full_load=True)
+    for patcher in patchers if management.vram_state == management.VRAMState.NO_VRAM else ():
+        patcher.partially_load(patcher.load_device, 2 * patcher.model_size())
+        patcher.model.to(patcher.load_device)
+
+
 def managed(network: Network) -> Network:
     """The same network, which ComfyUI now loads for each use and may offload in between."""
     patcher = comfy.model_patcher.ModelPatcher(
@@ -27,7 +36,6 @@ def managed(network: Network) -> Network:
     )
 
     def load(working_bytes: int) -> None:
-        # Upstream's layers are plain torch ones, which cannot run while partly offloaded.
-        management.load_models_gpu([patcher], memory_required=working_bytes, force_full_load=True)
+        load_whole([patcher], working_bytes)
 
     return replace(network, host=load)

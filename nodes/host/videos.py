@@ -17,9 +17,9 @@ from ...vigor_core.video.clip import Clip
 from ...vigor_core.video.containers import NUDGE, VideoFile
 from ...vigor_core.video.encode import MASTER_CRF, content_hash
 from ...vigor_core.video.pixels import as_bytes, is_signed
-from ...vigor_core.video.sound import Waveform
 from ...vigor_core.video.sources import DEFAULT_FPS, ImageArray
 from .api import Input, InputImpl, Types
+from .host_videos import StreamedVideo, plays_its_file, video_like, waveform_of
 from .progress import progress_bar
 from .video_types import ClipVideo, FileVideo, SearchedVideo, as_rate, video_from_clip
 
@@ -34,8 +34,10 @@ def as_png(image: torch.Tensor) -> bytes:
     return data.getvalue()
 
 
-def as_video(images: torch.Tensor, fps: float, audio: Any = None) -> Any:
-    return InputImpl.VideoFromComponents(Types.VideoComponents(images=images, frame_rate=as_rate(fps), audio=audio))
+def as_video(images: torch.Tensor, fps: float, audio: Any = None, like: Any = None) -> Any:
+    """`like` is the VIDEO that the frames came from, if any."""
+    parts = Types.VideoComponents(images=images, frame_rate=as_rate(fps), audio=audio)
+    return InputImpl.VideoFromComponents(parts) if like is None else video_like(like, parts)
 
 
 def as_clip(value: Any, mask: torch.Tensor | None = None, name: str = "video", fps: float = DEFAULT_FPS) -> Clip:
@@ -44,20 +46,23 @@ def as_clip(value: Any, mask: torch.Tensor | None = None, name: str = "video", f
         return Clip.from_array(value, fps, name, mask)
     if isinstance(value, ClipVideo | FileVideo):
         return replace(value.clip, mask=mask)
-    if isinstance(value, InputImpl.VideoFromFile):
+    if plays_its_file(value):
         source, trim = value.get_stream_source(), value.get_active_trim_window()
         if not isinstance(source, str):
             return Clip(VideoFile(source.getvalue(), *trim), name, mask)
         path = Path(source)
         return Clip(VideoFile(path, *trim) if any(trim) else path, path.name, mask)
+    if isinstance(value, InputImpl.VideoFromFile) and hasattr(value, "decode_chunked"):
+        return Clip(StreamedVideo(value), name, mask)
     if isinstance(value, Input.Video):
         parts = value.get_components()
-        return Clip(ImageArray(parts.images, float(parts.frame_rate), _waveform(parts.audio)), name, mask)
+        return Clip(ImageArray(parts.images, float(parts.frame_rate), waveform_of(parts.audio)), name, mask)
     raise VigorError(f"A video must be an IMAGE batch or a VIDEO, not {type(value).__name__}. Decode a latent first.")
 
 
-def _waveform(audio: Any) -> Waveform | None:
-    return Waveform(audio["waveform"][0].float().cpu().numpy(), int(audio["sample_rate"])) if audio else None
+def _is_read_from_disk(video: Any) -> bool:
+    """By the library, and not by ComfyUI."""
+    return isinstance(video, ClipVideo | FileVideo) or plays_its_file(video)
 
 
 def as_clips(values: list[Any], masks: list[torch.Tensor] | None = None, fps: float = DEFAULT_FPS) -> list[Clip]:
@@ -78,7 +83,7 @@ def trimmed(value: Any, keep: range, times: list[float]) -> Any:
         return value[keep.start : keep.stop]
     start = times[keep.start]
     end = times[keep.stop] if keep.stop < len(times) else 2 * times[-1] - times[-2]
-    if isinstance(value, InputImpl.VideoFromFile | ClipVideo):
+    if _is_read_from_disk(value):
         clip = as_clip(value)
         if isinstance(file := clip.opened(), VideoFile) and file.header.regular and file.seeks_exactly:
             part = replace(file, start=file.start + start + NUDGE, duration=end - start)
@@ -93,7 +98,7 @@ def trimmed(value: Any, keep: range, times: list[float]) -> Any:
     frames = slice(keep.start, keep.stop)
     alpha = None if parts.alpha is None else parts.alpha[frames]
     kept = Types.VideoComponents(images=parts.images[frames], frame_rate=parts.frame_rate, audio=audio, alpha=alpha)
-    return InputImpl.VideoFromComponents(kept, bit_depth=value.get_bit_depth())
+    return video_like(value, kept)
 
 
 def save_mp4(video: Any, path: Path, hidden: Any = None) -> str:
@@ -106,7 +111,7 @@ def save_mp4(video: Any, path: Path, hidden: Any = None) -> str:
     )
     metadata = video.tags(metadata) if isinstance(video, SearchedVideo) else metadata
     options: dict[str, Any] = {"format": Types.VideoContainer.MP4, "codec": Types.VideoCodec.H264, "metadata": metadata}
-    if isinstance(video, InputImpl.VideoFromFile | ClipVideo):
+    if _is_read_from_disk(video):
         (clip := as_clip(video)).frame_times(progress_bar())  # What is left of a cut-off file would make a whole one.
         (video := video_from_clip(clip)).save_to(str(path), **options)
         if isinstance(video, ClipVideo):
@@ -122,5 +127,5 @@ def save_mp4(video: Any, path: Path, hidden: Any = None) -> str:
     height, width = (side - side % 2 for side in parts.images.shape[1:3])
     images = parts.images[:, :height, :width, :3]
     parts = replace(parts, images=(images + 1) / 2 if is_signed(images) else images)
-    InputImpl.VideoFromComponents(parts, bit_depth=video.get_bit_depth()).save_to(str(path), crf=MASTER_CRF, **options)
+    video_like(video, parts).save_to(str(path), crf=MASTER_CRF, **options)
     return digest.hexdigest()

@@ -14,6 +14,7 @@ from ...vigor_core.util.progress import Progress, with_progress
 from ...vigor_core.video.clip import Frame, working_frames
 from . import streaming
 from .causal_wan import CausalWan
+from .memory import load_whole
 from .search_cache import CACHE, offloaded
 
 
@@ -52,7 +53,7 @@ class WanGenerator:
     def grow(self, parent: Block | None, seed: int, progress: Progress) -> torch.Tensor:
         # One call for all three, so that loading one never evicts another.
         models = [self.wan.patcher, self.wan.buffer().patcher, self.scoring_vae.patcher]
-        management.load_models_gpu(models, memory_required=self._working_bytes, force_full_load=True)
+        load_whole(models, self._working_bytes)
         return self.wan.grow(parent, seed, progress)
 
     def frames(self, block: Block, progress: Progress) -> Sequence[Frame]:
@@ -88,9 +89,7 @@ class WanGenerator:
         todo, state = [tip], None
         while (parent := todo[-1].parent) is not None and (state := CACHE.get(parent, "decoder")) is None:
             todo.append(parent)
-        management.load_models_gpu(
-            [self.scoring_vae.patcher], memory_required=self._working_bytes, force_full_load=True
-        )
+        load_whole([self.scoring_vae.patcher], self._working_bytes)
         for block, step in with_progress(todo[::-1], progress):
             parts = []
             for latent, _ in with_progress(self._latent(block).split(1, dim=2), step):

@@ -167,7 +167,7 @@ class ApplyRetake(io.ComfyNode):
         )
         result, note, improved = original, f"The original stays: {why_not}.", not why_not
         if improved:
-            result = mended if isinstance(original, torch.Tensor) else as_video(mended, fps, audio)
+            result = mended if isinstance(original, torch.Tensor) else as_video(mended, fps, audio, like=original)
             note = f"The retake is used. It changes the reward by {after[0].score.reward - before.score.reward:+.2f}."
         rows = [viewer_row(each) for each in (reviews[::-1] if improved else reviews)]
         ui = {"vigor_scores": rows, "vigor_text": [note]}

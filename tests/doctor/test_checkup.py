@@ -20,6 +20,8 @@ def test_the_classic_back_end_passes_and_a_damaged_checkpoint_fails(clips, tmp_p
     monkeypatch.setattr(checkup, "rendered_clips", lambda progress: clips)
     assert main(["doctor", f"--models={tmp_path}"]) == 1
     text = capsys.readouterr().out
+    assert text.startswith("Problems\n- ")
+    assert "01 Start here: can run." in text
     assert all(f"classic, {preset} preset: passes all 7" in text for preset in ("default", "paper"))
     assert "classic, default against paper: Spearman" in text
     assert "vggt (cut.safetensors) FAILS to run: 'cut.safetensors' is damaged" in text
@@ -37,6 +39,8 @@ def test_each_checkpoint_is_tried_with_both_presets(tmp_path, monkeypatch):
     monkeypatch.setattr(checkup, "rendered_clips", lambda progress: list(map(checkup.Clip, trials.SHOTS, trials.SHOTS)))
     asked = set()
     monkeypatch.setattr(checkup.PointwiseReward, "score", lambda self, *_: asked.add(self.name) or Score(0.5, "ok", ""))
-    lines = list(checkup.check_up({"vggt": [tmp_path / "tiny.safetensors"]}))
+    lines = list(
+        checkup.check_up(checkup.Installation(lambda kind: [tmp_path / "tiny.safetensors"] * (kind == "vggt")))
+    )
     assert sum(name.startswith("vggt (tiny") for name in asked) == 2
-    assert [line.problem for line in lines if line.text.startswith("  vggt (tiny")] == [True, True, False]
+    assert [line.problem for line in lines if line.text.startswith("vggt (tiny")] == [True, True, False]

@@ -11,45 +11,53 @@ import pytest
 from vigor_core import VigorError
 from vigor_core.models.downloads import Release
 
-CONTENT = bytes(25_000_000)
+CONTENT = bytes(range(250)) * 100_000
 
 
 class Hub(BaseHTTPRequestHandler):
+    """It offers Xet too, as the real one does."""
+
     def do_HEAD(self):
-        self.send_response(200 if self.path.startswith("/maker/open/") else 403)
-        for header in (("X-Repo-Commit", "a" * 40), ("ETag", '"abc"'), ("Content-Length", len(CONTENT))):
+        start = int(self.headers.get("Range", "bytes=0-").removeprefix("bytes=").rstrip("-"))
+        self.server.starts.append(start)
+        self.send_response(403 if not self.path.startswith("/maker/open/") else 206 if start else 200)
+        headers = {"X-Repo-Commit": "a" * 40, "ETag": '"abc"', "Content-Length": len(CONTENT) - start}
+        headers |= {"X-Xet-Hash": "b" * 64, "X-Xet-Refresh-Route": f"http://{self.headers['Host']}/xet"}
+        for header in headers.items():
             self.send_header(*header)
         self.end_headers()
 
     def do_GET(self):
         self.do_HEAD()
         with suppress(ConnectionError):
-            self.wfile.write(CONTENT)
+            self.wfile.write(CONTENT[self.server.starts[-1] :])
 
 
 @pytest.fixture
 def hub(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.starts = []
         threading.Thread(target=server.serve_forever).start()
-        download = partial(
-            huggingface_hub.hf_hub_download, endpoint=f"http://127.0.0.1:{server.server_port}", token=False
-        )
-        monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+        url = partial(huggingface_hub.hf_hub_url, endpoint=f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(huggingface_hub, "hf_hub_url", url)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         yield server
         server.shutdown()
 
 
-def test_a_download_reports_progress_can_be_cancelled_and_happens_once(hub, tmp_path):
+def test_a_download_reports_progress_can_be_cancelled_resumes_and_happens_once(hub, tmp_path):
     release, seen = Release("maker/open", "model.bin", ""), []
 
     def cancel(done):
-        raise KeyboardInterrupt
+        if done > 0.5:
+            raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         release.fetch(tmp_path, cancel)
     assert not (tmp_path / "open" / "model.bin").exists()
     assert release.fetch(tmp_path, seen.append).read_bytes() == CONTENT
-    assert 0 < seen[0] < seen[-1] == 1
+    assert hub.starts[-1] > 0
+    assert 0.5 < seen[0] < seen[-1] == 1
     assert release.fetch(tmp_path, cancel) == tmp_path / "open" / "model.bin"
 
 

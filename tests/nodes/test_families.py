@@ -8,12 +8,12 @@ from PIL import Image
 from support.comfyui import NodeError
 from support.graphs import generation
 from support.stores import add
-from vigor_core import CandidateStore, Clip, Pairs, TrainingSettings, train_lora
+from vigor_core import CandidateStore, Clip, Pairs, TrainingSettings, VigorError, train_lora
 from vigor_core.command import main
 from vigor_core.evaluation.sets import sets_of_store
 from vigor_core.training.lora import Lora
 from vigor_core.training.model_files import trainable_wan
-from vigor_core.training.samples import Samples, training_draws
+from vigor_core.training.samples import Samples, _check_expert, training_draws
 from vigor_core.training.wan import flow, load_wan
 from vigor_core.util.tensor_files import read_tensors
 
@@ -123,8 +123,11 @@ def test_a_store_remembers_what_the_lora_on_its_second_expert_was_trained_on(ser
     graph.add("VigorGenerateCandidates", **generation(graph, "second expert", seeds=1, low_noise_model=low))
     server.run(graph)
     (found,) = sets_of_store(CandidateStore(stores / "second expert"))
-    assert (found.made_by[1], found.trained_on) == ("low/low_1.safetensors", {pairs.training[0].prompt})
+    assert (found.made_by[2], found.trained_on) == ("low/low_1.safetensors", {pairs.training[0].prompt})
     assert found.chosen_by == pairs.store.rankings()[pairs.score].model
+    (entry, *_) = CandidateStore(stores / "second expert")
+    with pytest.raises(VigorError, match="Set expert to low"):
+        _check_expert(entry.origin, trainable_wan(models / "diffusion_models/wan_t2v_low.safetensors", "high"))
 
 
 def test_what_an_image_model_lacks_is_asked_for_before_any_video(server):

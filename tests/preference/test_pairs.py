@@ -9,6 +9,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from support.stores import ORIGIN, RANKING, SETTINGS, add, filled
 from vigor_core import CandidateStore, PairRules, Pairs, Score, VigorError, build_pairs
@@ -183,18 +184,21 @@ def test_an_import_says_when_the_disk_is_too_small_or_an_archive_is_cut_off(tmp_
 def test_start_images_that_share_a_text_are_split_and_one_image_keeps_one_side(tmp_path):
     store, images = CandidateStore(tmp_path / "store"), [tmp_path / f"{number}.png" for number in range(10)]
     for image in images:
-        image.write_text(image.name)
+        Image.new("L", (4, 4), int(image.stem)).save(image)
     prompts = [Prompt(text, image) for image in images for text in ("orbit", "dolly")]
     held = held_out_prompts(store, [prompts], 0.2, 0)
     assert (len(held), len({prompt.image for prompt in held})) == (4, 2)
-    assert held_out_prompts(store, [[Prompt("orbit")], prompts], 0.2, 0) == held
-    assert held_out_prompts(store, [[Prompt("orbit")], prompts], 0.2, 0) == held
+    for image in images:  # The same pixels in other bytes.
+        Image.new("RGB", (4, 4), (int(image.stem),) * 3).save(image)
+    again = [Prompt(prompt.text, prompt.image) for prompt in prompts]
+    assert held_out_prompts(store, [[Prompt("orbit")], again], 0.2, 0) == held
+    assert store.prompt(store.add_prompt(again[0]).name).title == "0.png: orbit"
 
 
 def test_a_split_by_text_keeps_its_sides_when_its_images_get_new_texts(tmp_path):
     store, images = CandidateStore(tmp_path / "store"), [tmp_path / f"{number}.png" for number in range(20)]
     for image in images:
-        image.write_text(image.name)
+        Image.new("L", (4, 4), int(image.stem)).save(image)
     texts = {prompt.text for prompt in held_out_prompts(store, [[Prompt(image.stem) for image in images]], 0.1, 0)}
     prompts = [Prompt(text, image) for image in images for text in (image.stem, "orbit")]
     for _ in range(2):

@@ -8,12 +8,13 @@ import spoiling
 
 from vigor_core import Clip, PointwiseReward, score_clips
 from vigor_core.reward.breaks import longest_stable_stretch
+from vigor_core.synthetic.faults import warped
 
 
 @pytest.mark.parametrize("move", ["orbit", "forward", "locked"])
 def test_the_scale_means_the_same_whatever_the_camera_does(move, render, score):
     frames = list(render(move, subject=True))
-    whole, slight, bent = (score(spoiling.warped(frames, share)) for share in (0, 0.002, 0.01))
+    whole, slight, bent = (score(warped(frames, share)) for share in (0, 0.002, 0.01))
     assert [found.verdict for found in (whole, slight, bent)] == ["consistent", "flawed", "broken"]
     assert whole.consistency > 0.95
     assert slight.consistency == pytest.approx(0.7, abs=0.15)
@@ -24,7 +25,7 @@ def test_the_scale_means_the_same_whatever_the_camera_does(move, render, score):
 def bent_third(frames):
     """Only the left third bends."""
     share = np.clip((210 - np.arange(518)) / 60, 0, 1)[None, :, None]
-    return (np.stack(spoiling.warped(frames, 0.01)) * share + frames * (1 - share)).astype(np.uint8)
+    return (np.stack(warped(frames, 0.01)) * share + frames * (1 - share)).astype(np.uint8)
 
 
 def flooded(frames):
@@ -59,7 +60,7 @@ def test_a_mask_leaves_a_fault_out(render, score):
 
 
 def test_what_is_left_beside_a_large_mask_is_judged_more_mildly_and_in_the_same_order(render, score):
-    mask, copies = np.zeros((30, 52), np.float32), [spoiling.warped(render(), share) for share in (0.0015, 0.003, 0.01)]
+    mask, copies = np.zeros((30, 52), np.float32), [warped(render(), share) for share in (0.0015, 0.003, 0.01)]
     mask[:, 14:38] = 1
     slight, clear, gross = (score(copy, mask) for copy in copies)
     assert slight.consistency > score(copies[0]).consistency
@@ -70,7 +71,7 @@ def test_what_is_left_beside_a_large_mask_is_judged_more_mildly_and_in_the_same_
 def close_up(frames):
     """Something that writhes fills the middle, in front of a plain backdrop."""
     oval = cv2.ellipse(np.zeros(frames[0].shape, np.uint8), ((259, 190), (260, 300), 0), (1, 1, 1), -1)
-    return [np.where(oval, frame, np.uint8(120)) for frame in spoiling.warped(spoiling.frozen(frames), 0.02)]
+    return [np.where(oval, frame, np.uint8(120)) for frame in warped(spoiling.frozen(frames), 0.02)]
 
 
 def test_a_subject_without_a_set_is_unknown_and_ranks_above_a_still(render, score):

@@ -4,6 +4,7 @@ import math
 import shutil
 import sys
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from safetensors.torch import save_file
 from torch.utils.flop_counter import FlopCounterMode
 
 from support.launching import launch_two
-from support.stores import filled, tiny_wan
+from support.stores import add, filled, tiny_wan
 from vigor_core import PairRules, TrainingSettings, VigorError, build_pairs, train_lora
 from vigor_core.command import main
 from vigor_core.training import objective, recomputing, samples
@@ -180,6 +181,15 @@ def test_a_run_keeps_its_pairs_as_the_store_grows(model, tmp_path):
     grown = filled(tmp_path / "store", 4)
     stricter = build_pairs(grown, rules=PairRules(min_gap=0.2))
     assert [pairs_of_run(tmp_path / "run", each) for each in (build_pairs(grown), stricter)] == [first, stricter]
+
+
+def test_a_run_that_began_on_a_trial_does_not_go_on_beside_the_real_videos(model, tmp_path):
+    store = filled(tmp_path / "store", 2)
+    train_lora(build_pairs(store), model, tmp_path / "run", TrainingSettings.of("sft", steps=1), device=CPU)
+    for text, seed in product("abcd", (0, 1)):
+        add(store, text, seed, 0.9 - 0.7 * seed, shape=(1, 16, 5, 8, 8))
+    with pytest.raises(VigorError, match="began on the small videos of a trial"):
+        pairs_of_run(tmp_path / "run", build_pairs(store))
 
 
 def test_one_clip_at_a_time_without_checkpointing_gives_the_same(train, unbroken, tmp_path, monkeypatch):

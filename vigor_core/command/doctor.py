@@ -1,23 +1,18 @@
-"""Report versions, devices and model files, and test each back end's ranking. Exits with 1 if a test fails."""
+"""Say what is wrong or missing, and test each back end's ranking. Exits with 1 if there is a problem."""
 
 import argparse
+from functools import cache
 from pathlib import Path
 
-from ..doctor.checkup import check_up
-from ..doctor.inventory import downloaded, weights_in
-from ..models.downloads import COTRACKER_RELEASES, DETR_RELEASES, LPIPS_RELEASES, SAM2_RELEASES, VGGT_RELEASES
+from ..doctor.checkup import SECTIONS, Installation, check_up
+from ..doctor.findings import report_text
+from ..doctor.inventory import MODEL_FOLDERS, downloaded, weights_in
 from ..util.errors import VigorError
 from ..util.processes import Processes
-from .console import chosen_device, folder, printable
+from ..video.clip import clips_at
+from .console import chosen_device, folder, percent, printable, say
 
-_FOLDERS = {
-    "vggt": VGGT_RELEASES,
-    "cotracker": COTRACKER_RELEASES,
-    "detr": DETR_RELEASES,
-    "sam2_transformers": SAM2_RELEASES,
-    "lpips": LPIPS_RELEASES,
-    "diffusion_models": (),
-}
+_OLDER_NAMES = {"diffusion_models": "unet", "text_encoders": "clip"}  # ComfyUI reads these folders too.
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,26 +20,35 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--models", type=folder, metavar="FOLDER", help="ComfyUI's models folder. Hugging Face's cache is searched too")
     add("--vggt", type=Path, metavar="FILE", help="test this VGGT checkpoint, and no other")
     add("--tracker", type=Path, metavar="FILE", help="test this CoTracker3 checkpoint, and no other")
+    add("--footage", type=folder, metavar="FOLDER", help="your own camera footage, to compare the back ends on")
     add("--device", help="such as cuda:1 or cpu (default: the best there is)")
-    add("--no-ranking", action="store_true", help="leave out the tests")
+    add("--no-ranking", action="store_true", help="leave out the test on rendered videos")
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace, processes: Processes) -> int:
-    for path in filter(None, (options.vggt, options.tracker)):
+    chosen = {kind: path for kind, path in (("vggt", options.vggt), ("cotracker", options.tracker)) if path}
+    for path in chosen.values():
         if not path.is_file():
             raise VigorError(f"There is no file '{path}'. Check the path.")
-    if options.models and not any((options.models / kind).is_dir() for kind in _FOLDERS):
-        raise VigorError(f"'{options.models}' holds none of {', '.join(_FOLDERS)}. Name ComfyUI's models folder.")
+    known = [*MODEL_FOLDERS, "diffusion_models"]
+    if options.models and not any((options.models / kind).is_dir() for kind in known):
+        raise VigorError(f"'{options.models}' holds none of {', '.join(known)}. Name ComfyUI's models folder.")
+    if options.footage and not options.footage.is_dir():
+        raise VigorError(f"There is no folder '{options.footage}'. Check the path.")
     pack = Path(__file__).parents[2]
     models = options.models or (pack.parents[1] / "models" if pack.parent.name == "custom_nodes" else None)
-    files = {
-        kind: [*(weights_in(models / kind) if models else []), *downloaded(releases)]
-        for kind, releases in _FOLDERS.items()
-    }
-    files |= {kind: [path] for kind, path in (("vggt", options.vggt), ("cotracker", options.tracker)) if path}
-    problems = False
-    for line in check_up(files, not options.no_ranking, chosen_device(options)):
-        print("\n".join(map(printable, line.text.split("\n"))), flush=True)
-        problems |= line.problem
-    return int(problems)
+
+    @cache
+    def files_in(kind: str) -> list[Path]:
+        if kind in chosen:
+            return [chosen[kind]]
+        folders = [models / name for name in {kind, _OLDER_NAMES.get(kind, kind)}] if models else []
+        releases = MODEL_FOLDERS[kind][1] if kind in MODEL_FOLDERS else ()
+        return [*(path for each in folders for path in weights_in(each)), *downloaded(releases)]
+
+    installation = Installation(files_in, chosen_device(options), knows_models_folder=models is not None)
+    footage = clips_at(options.footage, tell=say) if options.footage else []
+    findings = list(check_up(installation, not options.no_ranking, footage, percent("Checking")))
+    print("\n".join(map(printable, report_text(findings, SECTIONS).split("\n"))))
+    return int(any(each.problem for each in findings))

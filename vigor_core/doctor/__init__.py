@@ -1,1 +1,1 @@
-"""Check an installation, and that its models rank rendered clips rightly."""
+"""Check an installation: what it lacks, and how its models rank rendered clips and real footage."""

@@ -3,14 +3,17 @@
 import importlib.metadata
 import importlib.util
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ..models import downloads
 from ..models.downloads import WEIGHT_SUFFIXES, Release
 from ..training.model_files import trainable_wan
-from ..util.errors import VigorError
-from ..util.packages import VERSION, install_command
+from ..util.errors import ModelError, VigorError
+from ..util.packages import VERSION, how_to_get
+from ..util.tensor_files import read_header
+from .findings import Finding
 
 _PACKAGES = {
     "av": "reading videos",
@@ -20,6 +23,7 @@ _PACKAGES = {
     "vggt": "the VGGT back end",
     "cotracker": "CoTracker3",
     "transformers": "the subject finder",
+    "huggingface_hub": "downloads",
     "lpips": "LPIPS",
     "diffusers": "training",
     "peft": "training",
@@ -27,24 +31,28 @@ _PACKAGES = {
     "kornia": "SSIM",
     "pycolmap": "structure from motion",
     "gsplat": "Gaussian splatting",
+    "opentimelineio": "editors' markers",
+}
+MODEL_FOLDERS = {
+    "vggt": ("the paper's back end, VGGT", downloads.VGGT_RELEASES),
+    "cotracker": ("the tracker CoTracker3", downloads.COTRACKER_RELEASES),
+    "detr": ("finding subjects", downloads.DETR_RELEASES),
+    "sam2_transformers": ("outlining subjects", downloads.SAM2_RELEASES),
+    "lpips": ("LPIPS, which compares pictures", downloads.LPIPS_RELEASES),
 }
 _OPENCV = [f"opencv{contrib}-python{headless}" for contrib in ("", "-contrib") for headless in ("", "-headless")]
 
 
-def versions() -> Iterator[str]:
-    yield f"VIGOR {VERSION}, Python {platform.python_version()}, {platform.system()} {platform.machine()}"
+def packages() -> Iterator[Finding]:
+    yield Finding("Versions", f"VIGOR {VERSION}, Python {platform.python_version()}, {platform.platform(terse=True)}")
+    found = []
     for package, use in _PACKAGES.items():
         if importlib.util.find_spec(package) is None:
-            yield f"{package} is missing. It is for {use}: {install_command(package)}"
-            continue
-        found = []
+            yield Finding("Optional packages", f"{package} is missing. It is for {use}. {how_to_get(package)}")
         for name in _OPENCV if package == "cv2" else [package]:
             with suppress(importlib.metadata.PackageNotFoundError):
                 found.append(f"{name} {importlib.metadata.version(name)}")
-        line = ", ".join(found) or f"{package} is present"
-        if len(found) > 1:
-            line += ". These overwrite each other. Any one will do, so keep the one that your other nodes need."
-        yield line
+    yield Finding("Versions", ", ".join(found))
 
 
 def devices() -> Iterator[str]:
@@ -74,17 +82,23 @@ def downloaded(releases: Sequence[Release]) -> list[Path]:
     return [Path(path) for path in found if isinstance(path, str)]
 
 
-def model_files(files: dict[str, list[Path]]) -> Iterator[str]:
-    """`files` go by the name of their folder in ComfyUI. Of the diffusion models, only Wan's are of interest."""
-    for kind, paths in files.items():
-        if kind == "diffusion_models":
-            yield from (f"{kind}: {_trainable(path)}" for path in paths if "wan" in path.name.casefold())
-        else:
-            yield f"{kind}: " + (", ".join(f"{p.name} ({p.stat().st_size / 1e6:,.0f} MB)" for p in paths) or "none")
+def model_files(files_in: Callable[[str], list[Path]]) -> Iterator[Finding]:
+    """Those of the optional parts, and of the diffusion models only Wan's."""
+    for folder, (use, releases) in MODEL_FOLDERS.items():
+        paths = files_in(folder)
+        held = ", ".join(f"{path.name} ({path.stat().st_size / 1e6:,.0f} MB)" for path in paths)
+        none = f"none in models/{folder}. Its loader can download it, from {releases[0].link}"
+        yield Finding("Model files", f"For {use}: {held or none}")
+    for path in (path for path in files_in("diffusion_models") if "wan" in path.name.casefold()):
+        try:
+            yield Finding("Model files", f"'{trainable_wan(path, 'none').name}' can be trained.")
+        except VigorError as error:
+            is_damaged = not isinstance(error, ModelError)
+            yield Finding("Model files", str(error).partition(" The trainer")[0], is_damaged)
 
 
-def _trainable(path: Path) -> str:
-    try:
-        return f"'{trainable_wan(path, 'none').name}' can be trained."
-    except VigorError as error:
-        return str(error).partition(" The trainer")[0]
+def is_depth_anything(path: Path) -> bool:
+    """With a camera decoder. Other models share its folder."""
+    with suppress(VigorError):
+        return any("cam_dec." in name for name in read_header(path).shapes)
+    return False

@@ -95,7 +95,7 @@ def _ticks(values: Sequence[float]) -> np.ndarray:
     """Round numbers from below the least to above the greatest."""
     low, high = min(values), max(values)
     if high - low <= 1e-9 * max(abs(high), 1):
-        low, high = low - 0.5, high + 0.5
+        low, high = (low - 0.5, high + 0.5) if low else (0, 1)
     unit = 10 ** np.floor(np.log10((high - low) / 5))
     step = next(unit * times for times in (1, 2, 5, 10, 20) if (high - low) / (unit * times) <= 5)
     return np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step + 0.0

@@ -18,7 +18,7 @@ DECIDING = ("keep_ratio", "psnr", "epi", "keep_ratio_30", "sfm_err", "rpx", "spl
 _CHANCE = 0.05
 _FEWEST_PROMPTS = 6  # Fewer can all be won by chance more than once in twenty.
 _WORTH_FINDING = 0.7  # A set that wins this share of the prompts should be found four times in five.
-_FALL, _LEAST_MOTION, _LEAST_SUBJECT_MOTION, _MORE_STILLS = 0.8, 2.0, 0.02, 0.05
+_FALL, _LEAST_MOTION, _LEAST_SUBJECT_MOTION, _MORE_STILLS = 0.8, 2.0, 0.04, 0.05
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def conclude(own: Side, base: Side, unbiased: Sequence[Column]) -> Conclusion:
         return Conclusion(
             "not comparable",
             f"{own.name} cannot be compared with {base.name}: no measure that is independent of the reward gave a "
-            "value. Turn on matching or epi, and use videos of over 30 frames in which the camera travels.",
+            "value. That takes matching or epi, and videos of over 30 frames in which the camera travels.",
             tuple(_warnings(own, base)),
         )
     # A measure that covers few of the prompts, as matching does with short clips, gives way to the next.

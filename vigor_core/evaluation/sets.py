@@ -62,14 +62,14 @@ def sets_at(path: AnyPath, tell: Tell = warnings.warn) -> list[ClipSet]:
 
 def _item(entry: Entry, prompt: Prompt) -> Item:
     seed = "" if entry.seed is None else f", seed {entry.seed}"
-    label = f"{prompt.text[:80]} [{entry.origin.label}{seed}, {entry.id[:6]}]"
+    label = f"{prompt.title[:80]} [{entry.origin.label}{seed}, {entry.id[:6]}]"
     return Item(replace(entry.clip, name=label), entry.prompt_id, entry.seconds)
 
 
 def _set(store: CandidateStore, origin: Origin, items: Iterable[Item]) -> ClipSet:
     details, own = origin.details, tuple(items)
     search = details.get("chosen_by", ""), details.get("series", ""), details.get("budget")
-    made_by = tuple(filter(None, [origin.model, *details.get("loras", [])]))
+    made_by = tuple(filter(None, [origin.model, details.get("low_noise_model"), *details.get("loras", [])]))
     return ClipSet(origin.label, own, *search, made_by, store.trained_prompts(origin) & {item.prompt for item in own})
 
 

@@ -4,8 +4,10 @@ import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from ..util.errors import ModelError
+from ..util.files import commit, short_hash
 from ..util.packages import optional_imports
 from ..util.progress import Progress, silent
 
@@ -18,45 +20,61 @@ class Release:
     file: str
     terms: str
 
+    @property
+    def link(self) -> str:
+        return f"https://huggingface.co/{self.repository}"
+
+    def place_in(self, folder: Path) -> Path:
+        return folder / self.repository.partition("/")[2] / self.file
+
     def fetch(self, folder: Path | None = None, progress: Progress = silent) -> Path:
         """The file under `folder`, or in Hugging Face's cache. It is downloaded if it is not there."""
-        target = None if folder is None else folder / self.repository.partition("/")[2]
-        if target is not None and (target / self.file).is_file():
-            return target / self.file
+        if folder is not None and self.place_in(folder).is_file():
+            return self.place_in(folder)
         with optional_imports():
-            from huggingface_hub import hf_hub_download
+            import huggingface_hub
 
-        options: dict[str, Any] = {} if progress is silent else {"tqdm_class": _progress_bar_class(progress)}
         try:
-            return Path(hf_hub_download(self.repository, self.file, local_dir=target, **options))
+            if folder is None:
+                return Path(huggingface_hub.hf_hub_download(self.repository, self.file))
+            return _download(huggingface_hub.hf_hub_url(self.repository, self.file), self.place_in(folder), progress)
         except Exception as error:  # The hub passes on the errors of whichever HTTP library it uses.
+            refused = getattr(getattr(error, "response", None), "status_code", None) in (401, 403)
+            advice = "If it is gated, accept its terms there and set HF_TOKEN" if refused else "Run again to go on"
             raise ModelError(
-                f"Cannot download {self.file} from https://huggingface.co/{self.repository} "
-                f"({type(error).__name__}: {str(error).partition(chr(10))[0]}). For a gated model, accept its terms "
-                f"there and set HF_TOKEN. Or download it by hand{f' into {folder}' if folder else ''}."
+                f"Cannot download {self.file} from {self.link} ({type(error).__name__}: "
+                f"{str(error).partition(chr(10))[0]}). {advice}, or download it by hand"
+                f"{f' into {folder}' if folder else ''}."
             ) from error
 
 
-def _progress_bar_class(progress: Progress) -> type:
-    from tqdm import tqdm
+def _download(url: str, target: Path, progress: Progress) -> Path:
+    """Over plain HTTP, since `hf_hub_download` may hand the work to Xet, which cannot be cancelled. It resumes."""
+    from huggingface_hub import get_hf_file_metadata
+    from huggingface_hub.file_download import http_get
+    from huggingface_hub.utils import build_hf_headers
 
-    class Bar(tqdm):
-        def __init__(self, total: int | None = None, initial: int = 0, **ignored: Any) -> None:
-            super().__init__(total=total, initial=initial, file=io.StringIO(), disable=False)
+    found, headers = get_hf_file_metadata(url), build_hf_headers()
+    if urlsplit(found.location).netloc != urlsplit(url).netloc:
+        headers.pop("authorization", None)  # The address is signed, and the token is for the hub alone.
 
-        def display(self, *ignored: Any, **also: Any) -> None:
-            """Draw nothing: `progress` shows it."""
+    class Watched(io.BufferedWriter):
+        def write(self, data: Any) -> int:
+            progress((self.tell() + len(data)) / found.size if found.size else 0.0)
+            return super().write(data)
 
-        def update(self, n: float = 1) -> None:
-            super().update(n)
-            progress(self.n / self.total if self.total else 0.0)
-
-    return Bar
+    target.parent.mkdir(parents=True, exist_ok=True)
+    part = target.with_name(f".{short_hash(found.etag)}.part")
+    with Watched(io.FileIO(part, "a")) as file:
+        http_get(found.location, file, resume_size=file.tell(), headers=headers, expected_size=found.size)
+    commit(part, target)
+    return target
 
 
 VGGT_RELEASES = (
     Release("facebook/VGGT-1B", "model.safetensors", "5 GB, non-commercial"),
     Release("facebook/VGGT-1B-Commercial", "vggt_1B_commercial.pt", "5 GB, gated"),
+    Release("facebook/VGGT_tracker_fixed", "model_tracker_fixed_e20.pt", "5 GB, non-commercial"),
 )
 COTRACKER_RELEASES = (Release("facebook/cotracker3", "scaled_offline.pth", "100 MB, non-commercial"),)
 DETR_RELEASES = (Release("facebook/detr-resnet-50", "model.safetensors", "170 MB, Apache-2.0"),)

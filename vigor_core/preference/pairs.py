@@ -16,6 +16,7 @@ from ..util.errors import VigorError
 from ..util.files import AnyPath, file_name_for, short_hash
 from ..util.progress import Progress, silent, with_progress
 from ..util.records import Format
+from ..util.words import counted
 from .split import held_out_prompts
 from .trials import GenerationCost, trials_among
 from .winners import chosen_ranking, may_win
@@ -41,7 +42,7 @@ class PairRules:
 
     def __post_init__(self) -> None:
         if not (0 <= self.min_gap <= 1 and 0 <= self.min_winner <= 1 and 0 <= self.held_out < 1):
-            raise VigorError("The least gap and the winner's floor run from 0 to 1, and the held-out share below 1.")
+            raise VigorError("min_gap and min_winner run from 0 to 1, and held_out from 0 to below 1.")
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Pairs:
         winner, loser = (self.store.entry(pair.prompt, name) for name in (pair.winner, pair.loser))
         if winner is None or loser is None:
             raise VigorError(
-                f"A video of '{self.store.prompt(pair.prompt).text[:60]}' is no longer in the store. Generate it "
+                f"A video of '{self.store.prompt(pair.prompt).title[:60]}' is no longer in the store. Generate it "
                 f"again, or delete that prompt's folder, '{self.store.folder_of(pair.prompt)}'."
             )
         return winner, loser
@@ -95,12 +96,14 @@ class Pairs:
         return tuple(map(self.store.prompt, self.held_out_prompts))
 
     def summary(self) -> str:
-        lines = [f"{len(self.training)} pairs to train on and {len(self.held_out)} held out, by '{self.score}'."]
+        lines = [
+            f"{counted(len(self.training), 'pair')} to train on and {len(self.held_out)} held out, by '{self.score}'."
+        ]
         lines += [f"Dropped {count}: {reason}.{self._such_as(reason)}" for reason, count in self.dropped.items()]
         if self.unlike:
             lines.append(f"Left out {self.unlike} videos made with another size or other settings than their rivals.")
         if not self.training:
-            lines.append("Generate more seeds or prompts, or lower the least gap or the winner's floor.")
+            lines.append("Generate more seeds or prompts, or lower min_gap or min_winner.")
         return "\n".join(lines)
 
     def save(self) -> None:
@@ -146,12 +149,12 @@ def build_pairs(
             unlike += others
             pairs[prompt_id] = _choose(rivals, rules, step)
         except _NoPair as reason:
-            dropped[str(reason)].append(_named(prompts[prompt_id]))
+            dropped[str(reason)].append(prompts[prompt_id].title)
         else:
             winners[prompt_id] = GenerationCost.of(rivals[0][0])
     for prompt_id in trials_among(winners):
         del pairs[prompt_id]
-        trial = _named(prompts.pop(prompt_id))
+        trial = prompts.pop(prompt_id).title
         dropped["only a trial, with much smaller videos or fewer steps than the rest"].append(trial)
     paired = {prompts[prompt_id] for prompt_id in pairs}
     held = held_out_prompts(store, [paired, set(prompts.values()) - paired], rules.held_out, rules.split)
@@ -162,11 +165,6 @@ def build_pairs(
     built = Pairs(store, ranking.name, rules, training, held_out, held_prompts, counts, unlike, examples)
     built.save()
     return built
-
-
-def _named(prompt: Prompt) -> str:
-    """Start images can share their text, and their folders tell them apart."""
-    return f"{prompt.image.parent.name}: {prompt.text}" if prompt.image else prompt.text
 
 
 def _rivals(entries: list[Entry], ranking: Ranking) -> tuple[list[_Scored], int]:

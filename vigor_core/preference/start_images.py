@@ -8,7 +8,8 @@ from ..util.errors import VigorError
 from ..video.paths import IMAGE_SUFFIXES, Listing
 from .prompts import suite
 
-_PICTURES = IMAGE_SUFFIXES - {".exr"}
+_PICTURES = IMAGE_SUFFIXES - {".exr"} | {".jfif", ".avif"}
+_FOLDER_RECORDS = ("thumbs.db", "desktop.ini")
 
 
 def read_start_images(
@@ -21,17 +22,24 @@ def read_start_images(
     if not folder.is_dir():
         raise VigorError(f"There is no folder '{folder.name}'. Name the folder that holds the start images.")
     visible = (path for path in folder.rglob("*") if not any(p.startswith(".") for p in path.relative_to(folder).parts))
-    files, listing = sorted(path for path in visible if not path.is_dir()), Listing(folder)
+    files, listing = (
+        sorted(path for path in visible if not path.is_dir() and path.name.lower() not in _FOLDER_RECORDS),
+        Listing(folder),
+    )
     check(files)
     pictures = [file for file in files if file.suffix.lower() in _PICTURES]
     if not pictures:
         raise VigorError(f"'{folder.name}' holds no pictures. Put PNG, JPEG or WebP files in it.")
-    captions = {file.with_suffix(""): file for file in files if file.suffix.lower() == ".txt"}
-    used = {*pictures, *(captions.get(picture.with_suffix("")) for picture in pictures)}
-    listing.leave_out([file for file in files if file not in used], "not a picture, nor the caption of one")
+    texts = {file.with_suffix(""): file for file in files if file.suffix.lower() == ".txt"}
+    captions = {picture: texts.get(picture) or texts.get(picture.with_suffix("")) for picture in pictures}
+    used = {*pictures, *captions.values()}
+    listing.leave_out(
+        [file for file in files if file not in used],
+        "neither a caption nor a type of picture that can be read, such as PNG or JPEG",
+    )
     prompts: dict[str, Prompt] = {}
     for picture in pictures:
-        prompt = Prompt(_caption(captions.get(picture.with_suffix(""))) or text, picture)
+        prompt = Prompt(_caption(captions[picture]) or text, picture)
         if not prompt.text:
             raise VigorError(
                 f"'{listing.name_of(picture)}' has no prompt. Type one for all pictures, or put its own in "

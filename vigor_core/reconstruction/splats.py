@@ -1,6 +1,8 @@
 """Gaussian splatting on a reconstruction, with gsplat, scored on frames that it was not trained on."""
 
+import importlib.util
 import random
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +16,7 @@ from ..reward.fidelity import fidelity, mean_of, ssim
 from ..reward.pixel import Rendering
 from ..reward.status import UnmeasurableError
 from ..util.errors import VigorError
-from ..util.packages import optional_imports
+from ..util.packages import GSPLAT_ON_WINDOWS, optional_imports
 from ..util.progress import Progress, silent
 from .scene import TYPICAL_DEPTH, Reconstruction
 
@@ -50,10 +52,20 @@ def cuda_rasteriser(device: torch.device) -> Callable[..., Any]:
         raise VigorError("Gaussian splatting needs an NVIDIA GPU. Export a COLMAP project, and train it elsewhere.")
     with optional_imports():
         from gsplat import rasterization
-        from gsplat.cuda import _backend
 
-    if _backend._C is None:
-        raise VigorError("gsplat could not build its CUDA code. Install the CUDA toolkit, or a prebuilt gsplat wheel.")
+    if sys.platform == "win32" and importlib.util.find_spec("gsplat.csrc") is None:  # Only a prebuilt wheel has that.
+        raise VigorError(GSPLAT_ON_WINDOWS)
+    try:
+        from gsplat.cuda._backend import _C  # This compiles it, the first time.
+    except Exception as error:  # Its compiler's whole log is the message.
+        raise VigorError(
+            "gsplat could not compile its CUDA code; the console has the compiler's log. The CUDA toolkit must match "
+            f"torch's, {torch.version.cuda}. Or use Export COLMAP, and train the splats in another program."
+        ) from error
+    if _C is None:
+        raise VigorError(
+            f"gsplat needs the CUDA toolkit {torch.version.cuda} to compile. Install it, or a prebuilt gsplat."
+        )
     return rasterization
 
 

@@ -63,7 +63,7 @@ class CandidateStore:
         folder = self.folder_of(prompt_id)
         if (record := FORMAT.read(folder / "prompt.json")) is None:
             raise VigorError(f"The prompt {prompt_id} is no longer in '{self.folder.name}'. Build the pairs again.")
-        return Prompt(record["text"], record["image"] and folder / Path(record["image"]).name)
+        return Prompt(record["text"], record["image"] and folder / Path(record["image"]).name, record.get("name"))
 
     def entry(self, prompt_id: str, entry_id: str) -> Entry | None:
         video = self.folder_of(prompt_id) / f"{entry_id}.mp4"
@@ -198,7 +198,12 @@ class CandidateStore:
             image = None if prompt.image is None else f"start{prompt.image.suffix.lower()}"
             if prompt.image and image:
                 atomic_copy(prompt.image, folder / image)
-            FORMAT.write(folder / "prompt.json", text=prompt.text, image=image)
+            FORMAT.write(
+                folder / "prompt.json",
+                text=prompt.text,
+                image=image,
+                name=prompt.image and (prompt.image_name or prompt.image.name),
+            )
         return folder
 
 

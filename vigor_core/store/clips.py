@@ -9,6 +9,7 @@ from typing import Any
 from ..reward.protocol import RewardModel
 from ..reward.score import Score
 from ..util.errors import ClipError
+from ..util.files import remove
 from ..util.progress import Progress, silent
 from ..video.clip import Clip
 from ..video.masks import compact_mask, has_mask, read_mask, write_mask
@@ -41,7 +42,7 @@ class StoredClip:
             if mask is not None:
                 deque(Clip(self.video, self.video.name, mask).frames(), 0)
             for attached in self.video.parent.glob(f"{self.id}.score-*.json"):  # They know of no mask.
-                attached.unlink(missing_ok=True)
+                remove(attached)
             write_mask(self.video, mask)
             vars(self).pop("fingerprint", None)
 

@@ -9,9 +9,11 @@ from typing import Any
 
 from ..reward.score import Score
 from ..util.files import file_hash, short_hash
+from ..util.fingerprints import fingerprint_of
 from ..util.tensor_files import Tensors, is_intact
 from ..video.encode import Save
 from ..video.masks import masked_fingerprint
+from ..video.start_images import read_start_image
 from .clips import StoredClip, attached_score
 from .rankings import Ranking
 from .scores import FORMAT
@@ -22,22 +24,25 @@ class Prompt:
     text: str
     image: Path | None = None
     """The start image."""
+    image_name: str | None = field(default=None, compare=False)
+    """What its file was called before a store copied it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "text", " ".join(unicodedata.normalize("NFC", self.text).split()))
 
     @cached_property
     def id(self) -> str:
-        return short_hash(self.text, self._image_hash)
-
-    @property
-    def scene(self) -> str:
-        """What must not be both trained and tested on. Many start images can share a text such as "slow orbit"."""
-        return f"start image {self._image_hash}" if self.image else self.text
+        return short_hash(self.text, self.image and file_hash(self.image))
 
     @cached_property
-    def _image_hash(self) -> str | None:
-        return file_hash(self.image) if self.image else None
+    def scene(self) -> str:
+        """What must not be both trained and tested on. Many start images can share a text such as "slow orbit"."""
+        return f"start image {fingerprint_of(read_start_image(self.image))}" if self.image else self.text
+
+    @property
+    def title(self) -> str:
+        """As users know it."""
+        return f"{self.image_name or self.image.name}: {self.text}" if self.image else self.text
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ..util.errors import ClipError, VigorError
 from ..util.files import remove_stale_temp_files
 from ..util.progress import Progress, silent, sub_progress
 from ..util.threads import map_in_threads
+from ..util.words import counted
 from .candidates import CandidateStore
 from .entries import Entry, Generated, Origin, Prompt, entry_id
 from .rankings import Ranking
@@ -19,7 +20,7 @@ from .rankings import Ranking
 Prepare = Callable[[Prompt, Sequence[int]], Callable[[int], Generated]]
 """Does what a prompt's missing seeds share, such as encoding its text, and gives the function that generates one."""
 
-_FAILED_PROMPTS_IN_A_ROW = 3
+_FAILED_PROMPTS_IN_A_ROW, _NAMED = 3, 5
 
 
 @dataclass
@@ -71,12 +72,23 @@ def fill_store(
                     entry.score(model, sub_progress(progress, done, done))
                     tally.generated, failures = tally.generated + 1, 0
                 except ClipError as error:  # One clip of NaN must not end the night's work.
-                    tally.failed.append(f"seed {seed} of '{prompt.text[:40]}': {error}")
+                    tally.failed.append(f"seed {seed} of '{prompt.title[:60]}': {error}")
             done += 1 / (len(prompts) * len(seeds))
             progress(min(done, 1.0))
         if failures == min(_FAILED_PROMPTS_IN_A_ROW, len(prompts)):
             raise VigorError(f"The model gives no usable videos. It failed on {tally.failed[-1]}")
     return tally
+
+
+def other_prompts(store: CandidateStore, prompts: Sequence[Prompt]) -> str:
+    """A remark on those that the store holds besides these, since its pairs are built from all."""
+    if not (others := sorted(set(store.prompt_ids()) - {prompt.id for prompt in prompts})):
+        return ""
+    first = "; ".join(f"'{store.prompt(each).title[:60]}' in prompts/{each}" for each in others[:_NAMED])
+    return (
+        f"The store also holds {counted(len(others), 'earlier prompt')}, which Build Pairs uses too: {first}"
+        f"{'; and more' if len(others) > _NAMED else ''}. To drop one, delete its folder in the store."
+    )
 
 
 def _claimed(store: CandidateStore, prompts: Sequence[Prompt], waiting: Callable[[], None]) -> Iterator[Prompt]:

@@ -1,8 +1,10 @@
 """Faults of a chosen size, for rendered scenes and for copies of real clips."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+import cv2
 import numpy as np
 
 from ..util.errors import VigorError
@@ -33,6 +35,17 @@ class Fault:
 
     def size_of(self, kind: FaultKind) -> float:
         return float(self.size) if kind == self.kind else 0.0
+
+
+def warped(frames: Sequence[np.ndarray], share: float) -> list[np.ndarray]:
+    """A copy of any frames that bends by this share of the width."""
+    height, width = frames[0].shape[:2]
+    x, y = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
+    copies = []
+    for index, frame in enumerate(frames):
+        dx, dy = warp_shift(x[:1], y[:, :1], width, share, index / (len(frames) - 1))
+        copies.append(cv2.remap(frame, x + dx, y + dy, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT))
+    return copies
 
 
 def warp_shift(x: np.ndarray, y: np.ndarray, width: int, share: float, phase: float) -> tuple[np.ndarray, np.ndarray]:

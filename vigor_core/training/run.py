@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from ..models.networks import best_device, half_precision
 from ..preference.pairs import Pairs
-from ..util.errors import DivergedError, VigorError
+from ..util.errors import DivergedError, FileInUseError, VigorError
 from ..util.files import AnyPath, file_hash, remove_stale_temp_files, short_hash
 from ..util.packages import optional_imports
 from ..util.processes import Processes
@@ -30,6 +31,7 @@ Point = dict[str, float]
 Watcher = Callable[[list[Point], float | None], None]
 """Told of the steps so far, and the seconds left once they are known."""
 
+_LAST_SAVE_TRIES = 60
 _TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 
 
@@ -68,7 +70,7 @@ def train_lora(
                 return lora
             if is_intact(lora) or len(history) > settings.steps:
                 cause = f"is at step {len(history)} already" if history else "has a LoRA but no checkpoint"
-                raise VigorError(f"'{folder.name}' {cause}. Ask for more steps, or give this run a new name.")
+                raise VigorError(f"'{folder.name}' {cause}. Ask for at least that many steps, or use a new name.")
 
             trainer = run.trainer(step_size, device)
             if history:
@@ -170,14 +172,18 @@ class _Loop:
             figures = self._interruptible(trainer.accumulate)
             # Only now are the last step's weights known to give a finite loss.
             if time.monotonic() - last_save >= 60 * settings.save_minutes:
-                self._save()
-                last_save = time.monotonic()
+                with suppress(FileInUseError):  # The next step tries again.
+                    self._save()
+                    last_save = time.monotonic()
             if not trainer.update(figures):
                 continue
             if len(history) % settings.check_every == 0 or len(history) == settings.steps:
                 history[-1] |= self._interruptible(trainer.check)
             left = (time.monotonic() - start) / (len(history) - first) * (settings.steps - len(history))
             self._interruptible(partial(watch, history, left))
+        for _ in range(_LAST_SAVE_TRIES):  # A backup may hold a large checkpoint for minutes.
+            with suppress(FileInUseError):
+                return self._save()
         self._save()
 
     def _interruptible(self, work: Callable[[], Any]) -> Any:

@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 
 from ..preference.pairs import Pair, Pairs
+from ..store.entries import Origin
 from ..util.errors import VigorError
 from ..util.seeds import derived_seed
 from ..util.tensor_files import read_header, read_tensors
@@ -98,17 +99,24 @@ def check_pairs(pairs: Pairs, source: WanFiles) -> int:
             shape, stored = read_header(entry.latent_file).shapes["latent"], read_header(entry.conditioning_file).shapes
             if entry.origin.family != family.latents or len(shape) != 5 or stored["context"][-1] != text_width:
                 raise VigorError(
-                    f"These pairs come from '{entry.origin.model}', with {entry.origin.family} latents and a text "
-                    f"width of {stored['context'][-1]}. '{source.name}' needs {family.latents} and {text_width}. "
-                    "Generate a store with the model that you train."
+                    f"These pairs come from '{entry.origin.model}', and '{source.name}' cannot read that model's "
+                    "latents or prompts. Choose the model that made them, or generate a store with this one."
                 )
             if lacking := family.lacks(stored, shape):
                 raise VigorError(
-                    f"'{source.name}' is {family.name}, but a video of '{pairs.store.prompt(pair.prompt).text[:60]}' "
+                    f"'{source.name}' is {family.name}, but a video of '{pairs.store.prompt(pair.prompt).title[:60]}' "
                     f"was made without {lacking}. Generate a store with this model, from prompts with start images."
                 )
+            _check_expert(entry.origin, source)
             tokens = max(tokens, tokens_of(shape))
     return tokens
+
+
+def _check_expert(origin: Origin, source: WanFiles) -> None:
+    second = origin.details.get("low_noise_model", origin.model)
+    played = {origin.model: "high", second: "low"}.get(source.name) if second != origin.model else None
+    if played and played != source.expert:
+        raise VigorError(f"'{source.name}' made these videos as the {played}-noise expert. Set expert to {played}.")
 
 
 def tokens_of(shape: Sequence[int]) -> int:

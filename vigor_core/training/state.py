@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from ..preference.pairs import Pairs
+from ..preference.trials import GenerationCost, trials_among
 from ..util.errors import VigorError
 from ..util.records import Format
 from ..util.tensor_files import read_header, read_tensors, write_tensors
@@ -24,8 +25,22 @@ def pairs_of_run(folder: Path, pairs: Pairs) -> Pairs:
     if (folder / CHECKPOINT).exists():
         path = pairs.path.with_name(Path(_read_record(folder / CHECKPOINT)["identity"]["pairs"]).name)
         if path.exists() and ((first := Pairs.load(path)).score, first.rules) == (pairs.score, pairs.rules):
+            _check_is_no_trial(folder.name, first.without_deleted_prompts(), pairs)
             return first
     return pairs
+
+
+def _check_is_no_trial(name: str, first: Pairs, present: Pairs) -> None:
+    costs = {
+        f"{age} {pair.prompt}": GenerationCost.of(pairs.entries(pair)[0])
+        for age, pairs in (("first", first), ("present", present))
+        for pair in pairs.training
+    }
+    if first.training and sum(key.startswith("first") for key in trials_among(costs)) == len(first.training):
+        raise VigorError(
+            f"'{name}' began on the small videos of a trial, and a run keeps its pairs. Give this run a new name, to "
+            "train on the real ones."
+        )
 
 
 def steps_saved(folder: Path) -> int:

@@ -21,5 +21,9 @@ class MissingPackageError(VigorError):
     """A package that this feature needs is not installed."""
 
 
+class FileInUseError(VigorError):
+    """Another program holds a file open, so Windows will not replace or delete it."""
+
+
 class DivergedError(VigorError):
     """Training gave a NaN, so the weights in hand are not worth saving."""

@@ -9,15 +9,18 @@ import re
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from .errors import FileInUseError
 
 AnyPath = str | os.PathLike[str]
 
 _DEVICE_NAME = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 _LONGEST_NAME = 110  # Bytes. Windows allows 260 characters for the whole path.
 _ABANDONED_SECONDS = 600
+_PAUSES = (0.05, 0.15, 0.3, 0.5, 1, 1, 2, 0)
 
 
 def file_name_for(text: str) -> str:
@@ -49,7 +52,7 @@ def temp_file(folder: Path, suffix: str) -> Iterator[Path]:
             raise
         raise OSError(f"No space left for '{folder}'. Free some, and run again: what was saved is whole.") from error
     finally:
-        with suppress(FileNotFoundError, NotADirectoryError):
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):  # A later run removes what is held.
             path.unlink()
 
 
@@ -57,7 +60,25 @@ def commit(temporary: Path, target: Path) -> None:
     """Put a finished file in place, durably and in one step."""
     with temporary.open("r+b") as file:
         os.fsync(file.fileno())
-    temporary.replace(target)
+    _once_released(target, lambda: temporary.replace(target))
+
+
+def remove(path: Path) -> None:
+    """If it is there."""
+    _once_released(path, lambda: path.unlink(missing_ok=True))
+
+
+def _once_released(path: Path, change: Callable[[], object]) -> None:
+    """Windows refuses while a player, a virus scanner or a backup has the file open. Most let go within seconds."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            change()
+            return
+        time.sleep(pause)
+    raise FileInUseError(
+        f"'{path}' cannot be changed: another program has it open, or it is read-only. Close that program, such as a "
+        "player or a spreadsheet, and run again."
+    )
 
 
 def atomic_write(path: Path, data: bytes) -> None:

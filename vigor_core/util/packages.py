@@ -1,12 +1,11 @@
 """This package's version, and how to install a missing package into the running interpreter."""
 
+import importlib.metadata
 import importlib.util
-import os
 import shlex
-import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from .errors import MissingPackageError
 
@@ -22,15 +21,33 @@ PIP_ARGUMENTS = {
         "--no-deps",
         "https://github.com/facebookresearch/co-tracker/archive/82e02e8029753ad4ef13cf06be7f4fc5facdda4d.zip",
     ),
-    "cv2": ("opencv-python-headless",),
+    "cv2": ("opencv-contrib-python-headless" if sys.platform == "linux" else "opencv-contrib-python",),
     "PIL": ("pillow",),
 }
+_TRAINING = ("diffusers>=0.36", "peft>=0.18")
+# The newest diffusers would raise these, and other node packs may need them as they are.
+_KEPT_FOR_TRAINING = ("transformers", "huggingface_hub", "torch", "numpy")
+GSPLAT_ON_WINDOWS = (
+    "gsplat's release on PyPI does not compile on Windows, so a CUDA toolkit will not help. Use Export COLMAP and "
+    "train the splats in another program, or install a prebuilt gsplat wheel for your Python, torch and CUDA."
+)
 
 
 def install_command(package: str) -> str:
     """The shell line that installs the package which is imported under this name."""
-    words = [sys.executable, "-m", "pip", "install", *PIP_ARGUMENTS.get(package, (package,))]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    arguments = PIP_ARGUMENTS.get(package, (package,))
+    if package in ("diffusers", "peft"):
+        arguments = (*_TRAINING, *_as_installed(_KEPT_FOR_TRAINING))
+    words = [sys.executable, *(["-s"] if sys.flags.no_user_site else []), "-m", "pip", "install", *arguments]
+    if sys.platform != "win32":
+        return shlex.join(words)
+    return " ".join(f'"{word}"' if set(word) & set(" <>&") else word for word in words)  # A bare > would redirect.
+
+
+def _as_installed(packages: tuple[str, ...]) -> Iterator[str]:
+    for package in packages:
+        with suppress(importlib.metadata.PackageNotFoundError):
+            yield f"{package}=={importlib.metadata.version(package)}"
 
 
 @contextmanager
@@ -50,6 +67,10 @@ def check_installed(*packages: str) -> None:
 
 
 def _missing(package: str) -> MissingPackageError:
-    return MissingPackageError(
-        f"The Python package '{package}' is missing. Install it, then start again:\n{install_command(package)}"
-    )
+    return MissingPackageError(f"The Python package '{package}' is missing. {how_to_get(package)}")
+
+
+def how_to_get(package: str) -> str:
+    if package == "gsplat" and sys.platform == "win32":
+        return GSPLAT_ON_WINDOWS
+    return f"Install it, then start again:\n{install_command(package)}"

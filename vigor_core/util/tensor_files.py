@@ -42,7 +42,7 @@ class Header:
 
 
 def read_header(path: Path) -> Header:
-    with open_tensors(path) as file:
+    with open_tensors(path, "numpy") as file:
         names = file.keys()
         slices = {name: file.get_slice(name) for name in names}
         shapes = {name: part.get_shape() for name, part in slices.items()}

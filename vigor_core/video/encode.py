@@ -24,6 +24,7 @@ from .stills import displayed_size, upright
 MASTER_CRF = 14
 """For videos that users keep and edit."""
 _BT601 = 6
+_HDR_TRANSFERS = (16, 18)  # PQ and HLG.
 _TICK = Fraction(1, 90_000)
 
 Save = Callable[[Path], str | None]
@@ -39,10 +40,12 @@ def write_video(
     tags: Mapping[str, str] | None = None,
     preset: str = "veryfast",
     times: Sequence[float] | None = None,
+    colours_of: av.VideoFrame | None = None,
 ) -> None:
     """`frames` are (H, W, 3) uint8. Odd sides are rounded down, since 4:2:0 video needs even ones.
 
     The `sound` is cut off where the frames end. `times` are the seconds at which they are shown, if their rate varies.
+    If `colours_of` is a frame of an HDR video, the result is marked as HDR too.
     """
     file, kind = (str(path.absolute()), None) if isinstance(path, Path) else (path, "mp4")
     with av.open(file, "w", kind, options={"movflags": "use_metadata_tags"} if tags else {}) as container:
@@ -53,6 +56,9 @@ def write_video(
         stream = container.add_stream("libx264", rate=rate, options=options)
         assert isinstance(stream, av.VideoStream)
         stream.codec_context.colorspace = _BT601  # What PyAV converts RGB by. Untagged, players guess from the size.
+        if colours_of is not None and colours_of.color_trc in _HDR_TRANSFERS:
+            stream.codec_context.color_trc = colours_of.color_trc
+            stream.codec_context.color_primaries = colours_of.color_primaries
         if times:
             stream.codec_context.time_base = _TICK
         track = _SoundTrack(container, iter(sound))
@@ -97,7 +103,7 @@ def write_drawn(
         raise ClipError(f"'{clip.name}' has no frames. Copy or export it again.")
     source, size = clip.opened(), displayed_size(first, long_side)
     frames = (draw(index, upright(picture, size)) for index, picture in enumerate(chain([first], pictures)))
-    write_video(path, frames, source.frame_rate(), sound=source.sound(first.time), **options)
+    write_video(path, frames, source.frame_rate(), sound=source.sound(first.time), colours_of=first.image, **options)
 
 
 class _SoundTrack:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ..util.errors import ClipError
-from ..util.files import atomic_write
+from ..util.files import atomic_write, remove
 from ..util.fingerprints import fingerprint_of
 from .framing import LONG_SIDE
 from .pixels import as_bytes
@@ -54,7 +54,7 @@ def has_mask(video: Path, mask: np.ndarray | None) -> bool:
 
 def write_mask(video: Path, mask: np.ndarray | None) -> None:
     if mask is None:
-        mask_file(video).unlink(missing_ok=True)
+        remove(mask_file(video))
     else:
         np.savez_compressed(data := io.BytesIO(), mask=mask)
         atomic_write(mask_file(video), data.getvalue())

@@ -35,7 +35,7 @@ function duration(seconds) {
 
 function draw({ curves, step, steps, seconds_left, note, lora }, running, saved) {
   const progress = seconds_left == null ? "Loading the model, then the first step." : `${duration(seconds_left)} left.`;
-  const savedInWords = saved == null ? "" : saved ? `The steps up to ${saved} are saved.` : "No step is saved yet.";
+  const savedInWords = saved == null ? "" : saved ? `The steps up to ${saved} are saved: set steps to ${saved} for a LoRA of them.` : "No step is saved yet.";
   const state = lora ? `Saved as ${lora}.` : running ? progress : `${savedInWords} Run it again to go on.`;
   const charts = [
     ["Loss", curves.loss, curves.held_out_loss],

@@ -1,0 +1,26 @@
+import importlib.metadata
+import sys
+
+import pytest
+import torch
+
+from vigor_core import VigorError
+from vigor_core.util.packages import how_to_get, install_command
+
+
+def test_the_line_for_training_keeps_what_is_installed_and_is_safe_in_cmd(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    line = install_command("peft")
+    assert '"diffusers>=0.36" "peft>=0.18"' in line
+    assert all(f" {name}=={importlib.metadata.version(name)}" in line for name in ("transformers", "huggingface_hub"))
+
+
+def test_gsplat_is_not_offered_for_compiling_on_windows(monkeypatch):
+    pytest.importorskip("gsplat")
+    from vigor_core.reconstruction.splats import cuda_rasteriser
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert "pip install" not in how_to_get("gsplat")
+    with pytest.raises(VigorError, match="a CUDA toolkit will not help"):
+        cuda_rasteriser(torch.device("cuda"))

@@ -1,0 +1,94 @@
+"""Which of the bundled workflows can run, and what the others lack."""
+
+import importlib.util
+import json
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..models.downloads import VGGT_RELEASES
+
+FOLDER = Path(__file__).parents[2] / "workflows"
+_USES = {
+    "diffusion_models": "generates the video",
+    "checkpoints": "generates the video",
+    "text_encoders": "reads the prompt",
+    "vae": "turns latents into frames",
+    "vae_approx": "decodes drafts quickly",
+    "loras": "lets the generator work in fewer steps",
+    "latent_upscale_models": "enlarges the draft",
+    "vggt": "works out a video's camera and depth",
+}
+_TRAINING = ("diffusers", "peft")
+_PACKAGES = {
+    "VigorLoadVggt": ("vggt",),
+    "VigorGenerateCandidates": _TRAINING,
+    "VigorTrainSft": _TRAINING,
+    "VigorTrainDpo": _TRAINING,
+    "VigorReconstruct": ("pycolmap",),
+    "VigorTrainSplats": ("gsplat",),
+}
+_ONLY_IN_THE_PAGE = ("MarkdownNote", "Note", "Reroute", "PrimitiveNode")
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    folder: str
+    link: str
+
+    def __str__(self) -> str:
+        return f"{self.name} {_USES[self.folder]}. Put it in models/{self.folder}: {self.link}"
+
+
+@dataclass(frozen=True)
+class Workflow:
+    name: str
+    models: tuple[Model, ...]
+    node_types: frozenset[str]
+
+    @classmethod
+    def read(cls, path: Path) -> "Workflow":
+        """Muted and bypassed nodes need nothing."""
+        nodes = [node for node in json.loads(path.read_bytes())["nodes"] if node["mode"] == 0]
+        models = dict.fromkeys(model for node in nodes for model in _models_of(node))
+        return cls(path.stem, tuple(models), frozenset(node["type"] for node in nodes) - set(_ONLY_IN_THE_PAGE))
+
+    def missing_packages(self) -> list[str]:
+        needed = {package for kind in self.node_types for package in _PACKAGES.get(kind, ())}
+        return sorted(package for package in needed if importlib.util.find_spec(package) is None)
+
+
+def bundled_workflows() -> list[Workflow]:
+    """None where only the library is installed."""
+    return [Workflow.read(path) for path in sorted(FOLDER.glob("[!.]*.json"))]
+
+
+def _models_of(node: dict[str, Any]) -> Iterator[Model]:
+    yield from (Model(each["name"], each["directory"], each["url"]) for each in node["properties"].get("models", []))
+    if node["type"] == "VigorLoadVggt":
+        yield Model(VGGT_RELEASES[0].file, "vggt", f"{VGGT_RELEASES[0].link}, or let Load VGGT download it")
+
+
+def readiness(
+    files_in: Callable[[str], list[Path]], node_types: Collection[str] | None = None
+) -> tuple[list[str], list[str]]:
+    """A line for each workflow, and one for each missing model. `node_types` are ComfyUI's, where they are known."""
+    lines, needed_by = [], defaultdict(list)
+    for workflow in bundled_workflows():
+        models = [model for model in workflow.models if not _is_among(model, files_in(model.folder))]
+        for model in models:
+            needed_by[model].append(workflow.name.split()[0])
+        lacks = [*(model.name for model in models), *(f"the package {name}" for name in workflow.missing_packages())]
+        if node_types is not None and (unknown := sorted(workflow.node_types.difference(node_types))):
+            lacks.append(f"a newer ComfyUI, for {unknown[0]}")
+        lines.append(f"{workflow.name}: " + (f"needs {', '.join(lacks)}." if lacks else "can run."))
+    lines.sort(key=lambda line: not line.endswith("can run."))
+    return lines, [f"{model} (for {', '.join(numbers)})" for model, numbers in needed_by.items()]
+
+
+def _is_among(model: Model, files: list[Path]) -> bool:
+    """Any VGGT will do, since its releases share no name."""
+    return any(model.folder == "vggt" or file.name == model.name for file in files)
