@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CLIPS ?= demo/clips
 
-.PHONY: setup demo test lint gpu-check
+.PHONY: setup demo test test-oldest lint gpu-check
 
 setup: .venv/.tests
 
@@ -12,6 +12,13 @@ demo: .venv/.library $(if $(filter demo/clips,$(CLIPS)),demo/clips/.rendered)
 
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadscope
+
+# The quick tests of the library, with the oldest packages that pyproject.toml allows.
+test-oldest: .cache/oldest/.installed setup
+	OMP_NUM_THREADS=1 PYTHONPATH=.:.cache/upstream .cache/oldest/bin/pytest -p no:cacheprovider -m "not slow" \
+	  tests/curation tests/preference tests/store tests/training tests/util tests/evaluation/test_comparing.py \
+	  tests/geometry/test_downloads.py tests/geometry/test_subjects.py tests/geometry/test_vggt.py \
+	  tests/video/test_decoder_threads.py tests/video/test_files.py -k "not phone and not gsplat and not full_size"
 
 gpu-check: setup
 	$(BIN)/python benchmarks/gpu_check.py
@@ -32,6 +39,12 @@ lint: setup
 .venv/.tests: .venv/.library tests/support/set_up.py
 	$(BIN)/python -m pip install --quiet --editable ".[dev,models,lpips,markers,train,splats]"
 	$(BIN)/python tests/support/set_up.py
+	touch $@
+
+.cache/oldest/.installed: pyproject.toml
+	$(PYTHON) -m venv .cache/oldest
+	$(PYTHON) tests/support/oldest.py > .cache/oldest/requirements.txt
+	.cache/oldest/bin/python -m pip install --quiet --no-compile -r .cache/oldest/requirements.txt hypothesis playwright pytest
 	touch $@
 
 demo/clips/.rendered: .venv/.library

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import torch
 
+from vigor_core.training.conditions import Condition
 from vigor_core.training.families import TEXT_TO_VIDEO, WAN_21_IMAGE, WAN_22_5B, WAN_22_IMAGE, Family
 from vigor_core.training.memory import StepSize
 from vigor_core.training.model_files import WanFiles
@@ -59,7 +60,7 @@ class Case:
         stored = {"context": torch.randn(1, 512, 4096), "clip_vision": torch.randn(1, 257, 1280)}
         mask = (torch.arange(shape[2]) > 0).float().view(1, 1, -1, 1, 1).expand(1, 1, *shape[2:])
         stored |= {"concat_latent_image": torch.randn(shape), "concat_mask": mask}
-        condition = self.family.condition(stored, shape[2], self.from_image)
+        condition = Condition.of(self.family, stored, shape[2], self.from_image)
         return Batch.joined([Batch(*torch.randn(3, *shape), torch.tensor([0.9]), condition)], device)
 
 

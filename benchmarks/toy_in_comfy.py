@@ -5,7 +5,7 @@ import torch
 import toy_wan
 from comfy_host import comfy
 
-from vigor_core.training.families import Condition
+from vigor_core.training.conditions import Condition
 from vigor_core.training.wan import flow
 
 CPU = torch.device("cpu")

@@ -17,7 +17,8 @@ from vigor_core import Scene
 from vigor_core.models.wan_vae import latent_statistics
 from vigor_core.synthetic.faults import warp_shift
 from vigor_core.synthetic.shots import camera
-from vigor_core.training.families import WAN_22_IMAGE, Condition
+from vigor_core.training.conditions import Condition
+from vigor_core.training.families import WAN_22_IMAGE
 from vigor_core.training.wan import flow
 from vigor_core.util.seeds import derived_seed
 
@@ -48,7 +49,7 @@ def start_latent(text):
 def condition_of(model, contexts, starts):
     if model.config.in_channels == SHAPE[0]:
         return Condition(contexts)
-    return WAN_22_IMAGE.condition({"context": contexts, **start_conditioning(starts)}, SHAPE[1], True)
+    return Condition.of(WAN_22_IMAGE, {"context": contexts, **start_conditioning(starts)}, SHAPE[1], True)
 
 
 def made_up_latents(count, generator, stills, from_image=False):

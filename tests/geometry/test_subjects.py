@@ -27,6 +27,7 @@ def test_it_outlines_a_person_and_finds_nobody_in_an_empty_room(finder, shared):
     assert not room.any()
 
 
+@pytest.mark.slow
 def test_a_close_up_is_judged_by_what_is_behind_it(finder, shared):
     frames = spoiling.every_frame(shared / "samples" / "real" / "wolf-turning-its-head_unsure.mp4")
     alone, helped = (PointwiseReward(subjects=each).score(Clip.from_array(frames)) for each in (None, finder))
@@ -35,6 +36,7 @@ def test_a_close_up_is_judged_by_what_is_behind_it(finder, shared):
     assert helped.model != alone.model
 
 
+@pytest.mark.slow
 def test_a_zoomed_portrait_is_still_a_still(finder, shared):
     first = next(Clip.open(shared / "samples" / "real" / "woman-s-face-close_unsure.mp4").frames()).rgb
     assert PointwiseReward(subjects=finder).score(Clip.from_array(spoiling.zoomed_still([first] * 4))).still

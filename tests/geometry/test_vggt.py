@@ -47,6 +47,7 @@ def test_the_paper_preset_matches_the_authors_evaluator(shared):
         )
 
 
+@pytest.mark.slow
 def test_with_dino_and_a_portrait_clip_we_match_upstreams_forward_and_skip_its_repeats():
     upstream = tiny_vggt(dino=True, levels=7, radius=4)
     network = vggt_from_weights(upstream.state_dict(), "small", CPU)

@@ -14,6 +14,7 @@ from vigor_core.geometry.moves import CAMERA_MOVES
 from vigor_core.reward import rules
 from vigor_core.reward.liveliness import Liveliness
 from vigor_core.reward.score import BROKEN, CONSISTENT, Break
+from vigor_core.synthetic.faults import warped
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +52,7 @@ def test_spoiled_copies_never_win_although_eq_4_prefers_some(render, score, soun
     assert [(found.kind, found.start_frame, found.end_frame) for found in half_frozen.breaks] == [("freezes", 13, 27)]
     copies = [
         spoiling.dissolved(frames, render(seed=8), 10),
-        spoiling.slowed(spoiling.warped(frames, 0.01), blend=False),
+        spoiling.slowed(warped(frames, 0.01), blend=False),
         spoiling.shaken(frames),
     ]
     assert all(copy.reward < sound.reward - 0.1 for copy in [half_frozen, *map(score, copies)])

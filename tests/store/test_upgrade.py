@@ -14,6 +14,7 @@ from vigor_core.store.entries import Generated, Prompt
 from vigor_core.store.filling import ranking_for_new_clips
 from vigor_core.store.rankings import Ranking
 from vigor_core.store.takes import Takes
+from vigor_core.synthetic.faults import warped
 from vigor_core.video.encode import write_video
 
 OLD = "classic; tracker flow; default preset; careful ranking; top 20% of 8 px patches, at most 2048"
@@ -24,7 +25,7 @@ def store(tmp_path, render):
     """As the older rules ranked them: a sliding still, a sound clip, a bent one."""
     store, frames = CandidateStore(tmp_path), list(render()[:12])
     tensors = {"latent": torch.zeros(1, 16, 1, 2, 2)}, {"context": torch.zeros(1, 1, 1)}
-    for seed, clip in enumerate([spoiling.sliding_still(frames), frames, spoiling.warped(frames, 0.01)]):
+    for seed, clip in enumerate([spoiling.sliding_still(frames), frames, warped(frames, 0.01)]):
         entry = store.add(Prompt("a"), ORIGIN, seed, Generated(partial(write_video, frames=clip), *tensors))
         entry.attach_score(store.add_ranking(Ranking("classic", OLD)), Score(0.9 - 0.3 * seed, "ok", OLD, motion=20.0))
     return store

@@ -103,5 +103,5 @@ def options():
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    with mock.patch.object(videos, "progress_bar", lambda: lambda done: None):
+    with mock.patch.object(videos, "progress_bar", return_value=lambda done: None):
         print(json.dumps({"crops": crops(folder), "colour_spaces": colour_spaces(folder), **options()}))

@@ -18,7 +18,7 @@ from support.stores import add, filled, tiny_wan
 from vigor_core import PairRules, TrainingSettings, VigorError, build_pairs, train_lora
 from vigor_core.command import main
 from vigor_core.training import objective, recomputing, samples
-from vigor_core.training.families import Condition
+from vigor_core.training.conditions import Condition
 from vigor_core.training.lora_record import prompt_hash, record_of, trained_hashes
 from vigor_core.training.model_files import trainable_wan
 from vigor_core.training.state import pairs_of_run, read_history
@@ -213,6 +213,7 @@ def test_keeping_attention_spares_its_second_pass_and_changes_nothing(train, tmp
     assert_same(kept, plain)
 
 
+@pytest.mark.slow
 def test_two_processes_match_one(model, pairs, unbroken, tmp_path):
     options = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
     lines = launch_two("train", pairs.path, "--model", model, "--output", tmp_path, *options)
@@ -222,6 +223,7 @@ def test_two_processes_match_one(model, pairs, unbroken, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_no_thread_of_the_process_group_is_left_to_abort_the_exit(tmp_path):
     (tmp_path / "job.py").write_text(
         "import pathlib, torch\n"

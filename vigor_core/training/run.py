@@ -198,6 +198,8 @@ class _Loop:
 
     def _save(self) -> None:
         state = self.trainer.state
-        if self.trainer.processes.is_main_process and len(state.history) > self.saved:
+        is_new = self.trainer.processes.is_main_process and len(state.history) > self.saved
+        # Some attention kernels turn NaN into 0, so a finite loss does not prove this.
+        if is_new and all(weight.isfinite().all() for weight in state.parameters.values()):
             state.save(self.checkpoint, self.identity)
             self.saved = len(state.history)

@@ -15,7 +15,8 @@ from ..store.entries import Origin
 from ..util.errors import VigorError
 from ..util.seeds import derived_seed
 from ..util.tensor_files import read_header, read_tensors
-from .families import TEXT_TO_VIDEO, Condition, Family
+from .conditions import Condition
+from .families import TEXT_TO_VIDEO, Family
 from .model_files import WanFiles
 from .settings import TrainingSettings
 
@@ -158,7 +159,7 @@ class Samples:
         winner, loser = self.pairs.entries(draw.pair)
         better, worse = (_read_finite(entry.latent_file)["latent"] for entry in (winner, loser))
         has_start_image = self.pairs.store.prompt(draw.pair.prompt).image is not None
-        condition = self.family.condition(_read_finite(winner.conditioning_file), better.shape[2], has_start_image)
+        condition = Condition.of(self.family, _read_finite(winner.conditioning_file), better.shape[2], has_start_image)
         noise = torch.randn(better.shape, generator=torch.Generator().manual_seed(draw.seed))
         return Batch(better, worse, noise, torch.tensor([self.time(draw.level, shift)]), condition)
 

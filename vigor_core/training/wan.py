@@ -8,7 +8,8 @@ from diffusers.loaders.single_file_utils import convert_wan_transformer_to_diffu
 from torch.nn.functional import pad, scaled_dot_product_attention
 
 from ..models.networks import Weights, building_for_checkpoint, check_fit, read_weights
-from .families import IMAGE_TOKENS, Condition
+from .conditions import Condition
+from .families import IMAGE_TOKENS
 from .memory import MemoryPlan
 from .model_files import NOT_FOR_TRAINING, WEIGHT_SCALE, WanFiles
 from .storage import as_fp8, keep_stored

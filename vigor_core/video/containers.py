@@ -86,7 +86,14 @@ class VideoFile(Source):
 
     def pictures(self) -> Iterator[Picture]:
         with self._opened() as container:
-            yield from self._decode(container)
+            try:
+                yield from self._decode(container)
+            finally:
+                # Closing waits for the decoder's threads while it holds the GIL. Those need the GIL too, once
+                # anything has turned PyAV's logging on, as torchvision does. Flushing waits for them without it.
+                for stream in container.streams.video:
+                    if stream.codec_context is not None and stream.codec_context.is_open:
+                        stream.codec_context.flush_buffers()
 
     def pictures_from(self, index: int, time: float) -> Iterator[Picture]:
         if not self.seeks_exactly:
@@ -108,7 +115,7 @@ class VideoFile(Source):
     def _opened(self) -> Iterator[InputContainer]:
         file = io.BytesIO(self.data) if isinstance(self.data, bytes) else str(self.data.absolute())
         try:
-            with av.open(file, "r", options={"format_whitelist": _CONTAINERS}, **ANY_TAGS) as container:
+            with av.open(file, "r", container_options={"format_whitelist": _CONTAINERS}, **ANY_TAGS) as container:
                 yield container
         except av.error.FFmpegError as error:
             raise ClipError(

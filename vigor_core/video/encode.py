@@ -56,7 +56,7 @@ def write_video(
         stream = container.add_stream("libx264", rate=rate, options=options)
         assert isinstance(stream, av.VideoStream)
         stream.codec_context.colorspace = _BT601  # What PyAV converts RGB by. Untagged, players guess from the size.
-        if colours_of is not None and colours_of.color_trc in _HDR_TRANSFERS:
+        if colours_of is not None and getattr(colours_of, "color_trc", None) in _HDR_TRANSFERS:  # From PyAV 17 on.
             stream.codec_context.color_trc = colours_of.color_trc
             stream.codec_context.color_primaries = colours_of.color_primaries
         if times:
