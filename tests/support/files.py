@@ -81,7 +81,8 @@ def exr_frames(path, frames):
 def deep_frames(path, frames, suffix, white):
     path.mkdir()
     for index, frame in enumerate(frames):
-        cv2.imwrite(str(path / f"{index}{suffix}"), (frame[..., ::-1] / 255 * white).astype(type(white)))
+        plain = (cv2.IMWRITE_TIFF_COMPRESSION, 1) if suffix == ".tif" else ()  # OpenCV 4 would lose negative values.
+        cv2.imwrite(str(path / f"{index}{suffix}"), (frame[..., ::-1] / 255 * white).astype(type(white)), plain)
 
 
 def cut_off(path, frames):
