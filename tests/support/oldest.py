@@ -1,8 +1,7 @@
 """Print the oldest release series that pyproject.toml allows of the library's packages, as pip's requirements."""
 
-from pathlib import Path
-
 import tomllib
+from pathlib import Path
 
 project = tomllib.loads((Path(__file__).resolve().parents[2] / "pyproject.toml").read_text())["project"]
 extras = (each for name in ("models", "train", "markers") for each in project["optional-dependencies"][name])

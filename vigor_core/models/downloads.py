@@ -52,7 +52,7 @@ def _download(url: str, target: Path, progress: Progress) -> Path:
     """Over plain HTTP, since `hf_hub_download` may hand the work to Xet, which cannot be cancelled. It resumes."""
     from huggingface_hub import get_hf_file_metadata
     from huggingface_hub.file_download import http_get
-    from huggingface_hub.utils import build_hf_headers
+    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined, unused-ignore]
 
     found, headers = get_hf_file_metadata(url), build_hf_headers()
     if urlsplit(found.location).netloc != urlsplit(url).netloc:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ..reward.protocol import Inspection, RewardModel
 from ..reward.score import Score
@@ -20,7 +20,6 @@ from ..video.clip import Clip
 
 FORMAT = Format(2)
 Record = dict[str, Any]
-Result = TypeVar("Result", bound=Any)
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,9 @@ class ScoreStore:
         if self.folder:
             FORMAT.write(self.folder / _file(content, fingerprint), **record)
 
-    def result(self, content: str, fingerprint: str, compute: Callable[[], Result], kind: type[Result]) -> Result:
+    def result[Result: Any](
+        self, content: str, fingerprint: str, compute: Callable[[], Result], kind: type[Result]
+    ) -> Result:
         """The dataclass that is stored, or else what `compute` gives, which is then stored."""
         with suppress(TypeError):  # There is none, or it is not of this kind.
             if record := self.read(content, fingerprint):

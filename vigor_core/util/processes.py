@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -39,10 +37,10 @@ class Processes:
     def is_main_process(self) -> bool:
         return self.rank == 0
 
-    def shard(self, items: Sequence[Item]) -> Sequence[Item]:
+    def shard[Item](self, items: Sequence[Item]) -> Sequence[Item]:
         return items[self.rank :: self.size]
 
-    def gather(self, results: Sequence[Item]) -> list[Item]:
+    def gather[Item](self, results: Sequence[Item]) -> list[Item]:
         """Every process's results for its `shard`, in the order of the items."""
         if self.size == 1:
             return list(results)

@@ -1,9 +1,6 @@
 """Progress callbacks. A callback cancels the work by raising."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 Progress = Callable[[float], None]
 """Called with the share of the work that is done, from 0 to 1."""
@@ -18,7 +15,7 @@ def sub_progress(progress: Progress, start: float, end: float) -> Progress:
     return lambda done: progress(start + (end - start) * done)
 
 
-def with_progress(items: Sequence[Item], progress: Progress) -> Iterator[tuple[Item, Progress]]:
+def with_progress[Item](items: Sequence[Item], progress: Progress) -> Iterator[tuple[Item, Progress]]:
     """Each item, with the callback for its equal share of the job."""
     for index, item in enumerate(items):
         step = sub_progress(progress, index / len(items), (index + 1) / len(items))

@@ -7,15 +7,12 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from functools import cached_property
-from typing import TypeVar
 
 import cv2
 from threadpoolctl import ThreadpoolController
 
 from .progress import Progress, silent, with_progress
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _MOST_THREADS = 16  # Each holds a window of frames, and beyond this they mostly wait for the interpreter.
 
 
@@ -60,7 +57,7 @@ class _OneThreadEach:
 one_thread_each = _OneThreadEach()
 
 
-def map_in_threads(
+def map_in_threads[Item, Result](
     work: Callable[[Item, Progress], Result], items: Sequence[Item], threads: int, progress: Progress = silent
 ) -> Generator[Result, None, None]:
     """Results in order. `progress` is called on this thread only, and when it raises, the workers stop."""

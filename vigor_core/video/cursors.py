@@ -3,19 +3,17 @@
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
-Item = TypeVar("Item")
 _IDLE_SECONDS = 5.0  # An open decoder holds memory, and on Windows keeps its file from being moved.
 
 
 @dataclass(eq=False)
-class _Cursor(Generic[Item]):
+class _Cursor[Item]:
     items: Iterator[Item]
     position: int = 0
 
 
-class Cursors(Generic[Item]):
+class Cursors[Item]:
     """A reader that stops early leaves its decoder open for a moment, for one that starts there or later."""
 
     def __init__(self, open_items: Callable[[], Iterator[Item]]) -> None:

@@ -31,7 +31,7 @@ class YuvImage:
 
     def gray(self) -> np.ndarray:
         plane = self.image.planes[0]
-        rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+        rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
         return np.ascontiguousarray(np.rot90(rows[: plane.height, : plane.width], self.turns))
 
     def rgb(self) -> np.ndarray:

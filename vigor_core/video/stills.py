@@ -1,15 +1,12 @@
 """Single frames of a clip at sizes other than the working one."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from .sources import Picture
 from .windows import spread
-
-Item = TypeVar("Item")
 
 
 def displayed_size(picture: Picture, long_side: int | None = None) -> tuple[int, int]:
@@ -26,7 +23,7 @@ def upright(picture: Picture, size: tuple[int, int]) -> np.ndarray:
     return cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if rgb.shape[1] > size[0] else cv2.INTER_LINEAR)
 
 
-def evenly(read: Callable[[], Iterable[Item]], count: int) -> Iterable[tuple[int, Item]]:
+def evenly[Item](read: Callable[[], Iterable[Item]], count: int) -> Iterable[tuple[int, Item]]:
     """Up to `count` items from the first to the last, with their numbers. It reads twice, and holds none."""
     total = sum(1 for _ in read())
     chosen = set(spread(total - 1, min(count, total)))
