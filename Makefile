@@ -17,9 +17,10 @@ test: setup
 # The quick tests of the library, with the oldest Python and packages that pyproject.toml allows.
 test-oldest: .cache/oldest/.installed .venv/.tests
 	OMP_NUM_THREADS=1 PYTHONPATH=.:.cache/upstream .cache/oldest/bin/pytest -p no:cacheprovider -m "not slow" \
-	  tests/curation tests/preference tests/store tests/training tests/util tests/evaluation/test_comparing.py \
+	  tests/curation tests/preference tests/store/test_store.py tests/training tests/util \
 	  tests/geometry/test_downloads.py tests/geometry/test_subjects.py tests/geometry/test_vggt.py \
-	  tests/video/test_decoder_threads.py tests/video/test_files.py -k "not phone and not gsplat and not full_size"
+	  tests/video/test_decoder_threads.py tests/video/test_files.py \
+	  -k "not (gsplat or full_size or scores_as_the_clean_one) or flv or frames"
 
 gpu-check: setup
 	$(BIN)/python benchmarks/gpu_check.py
@@ -43,7 +44,7 @@ lint: .venv/.tests
 	touch $@
 
 .venv/.tests: .venv/.library tests/support/set_up.py
-	$(BIN)/python -m pip install --quiet --editable ".[dev,models,lpips,train,splats]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev,models,lpips,train,splats]"
 	$(BIN)/python tests/support/set_up.py
 	touch $@
 

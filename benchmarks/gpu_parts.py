@@ -117,17 +117,22 @@ def splats(tiny):
     found = reconstruct_from_depth(TrueBackend(shot), Clip.from_array(shot.render()))
     small = rasteriser.shrunk(found, every=200)
     dense = train_splats(small, rasteriser.rasterise, torch.device("cpu"), 1).held_out[0].image
+    figures = {"stand_in_mean_level": float(dense.mean())}
     if DEVICE.type != "cuda":
-        return {"stand_in_mean_level": float(dense.mean())}
+        return figures
     rasterise = cuda_rasteriser(DEVICE)
     real = train_splats(small, rasterise, DEVICE, 1).held_out[0].image
     start, trained = time.perf_counter(), train_splats(found, rasterise, DEVICE, 10 if tiny else STEPS)
-    return trained.metrics() | {
-        "seconds": time.perf_counter() - start,
-        "splats": trained.count,
-        "peak_gb": torch.cuda.max_memory_allocated() / 1e9,
-        "levels_from_stand_in": float(np.abs(real.astype(int) - dense).mean()),
-    }
+    return (
+        figures
+        | trained.metrics()
+        | {
+            "seconds": time.perf_counter() - start,
+            "splats": trained.count,
+            "peak_gb": torch.cuda.max_memory_allocated() / 1e9,
+            "levels_from_stand_in": float(np.abs(real.astype(int) - dense).mean()),
+        }
+    )
 
 
 if __name__ == "__main__":

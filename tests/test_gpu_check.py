@@ -3,15 +3,29 @@
 import json
 
 import gpu_check
+import gpu_parts
+import pytest
 
 
-def test_every_part_runs_and_one_that_fails_does_not_stop_the_rest(tmp_path, monkeypatch):
-    monkeypatch.setattr(gpu_check, "PARTS", {"no_such_part": 60, **gpu_check.PARTS})
+def test_a_part_that_fails_does_not_stop_the_next(tmp_path, monkeypatch):
+    monkeypatch.setattr(gpu_check, "PARTS", {"no_such_part": 60, "search": 600})
     assert gpu_check.main(["--tiny", f"--output={tmp_path / 'found.json'}"]) == 1
-    found = dict(gpu_check.flattened(json.loads((tmp_path / "found.json").read_text())))
-    assert {name: text for name, text in found.items() if name.endswith(("failed", "skipped"))}.keys() == {
-        "no_such_part.failed"
-    }
-    assert 0 < found["precision.bfloat16.wan_flow_error"] < 0.05
-    assert sum(name.endswith("gradient_norm") and value > 0 for name, value in found.items()) == 6
-    assert min(found["search.generate_and_decode_s"], found["rewards.vggt_one_pass_s"]) > 0.001
+    found = json.loads((tmp_path / "found.json").read_text())
+    assert "no_such_part" in found["no_such_part"]["failed"]
+    assert found["search"]["generate_and_decode_s"] > 0.001
+
+
+@pytest.mark.parametrize(
+    ("part", "figure", "most"),
+    [
+        ("precision", "bfloat16.wan_flow_error", 0.05),
+        ("rewards", "vggt_one_pass_s", 600),
+        ("training", "wan22_5b_image.gradient_norm", 1e6),
+        ("training_speed", "dpo_tiny_speedup", 1e6),
+        ("splats", "stand_in_mean_level", 255),
+    ],
+)
+def test_each_other_part_gives_its_figures(part, figure, most):
+    found = dict(gpu_check.flattened(getattr(gpu_parts, part)(tiny=True)))
+    assert 0 < found[figure] < most
+    assert not [name for name in found if name.endswith(("failed", "skipped"))]

@@ -55,7 +55,7 @@ def test_a_back_end_is_judged_by_its_own_points_with_each_tracker(render, tmp_pa
     installation = checkup.Installation(lambda kind: [file] * (kind == "vggt"), knows_models_folder=False)
     found = [
         each
-        for each in checkup.check_up(installation, False, [Clip.from_array(render())])
+        for each in checkup.check_up(installation, False, [Clip.from_array(render()[:14, :140])])
         if each.section == checkup.FOOTAGE
     ]
     assert [each.problem for each in found] == [False, True, False, False, True, False]

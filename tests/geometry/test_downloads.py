@@ -41,6 +41,7 @@ def hub(monkeypatch):
         url = partial(huggingface_hub.hf_hub_url, endpoint=f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setattr(huggingface_hub, "hf_hub_url", url)
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 10**9)
         yield server
         server.shutdown()
 

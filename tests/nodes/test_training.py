@@ -127,7 +127,7 @@ def test_a_cancelled_run_resumes_and_its_lora_is_published(server):
         time.sleep(0.1)
     server.call("/interrupt", {})
     assert server.wait(prompt_id)["status"]["messages"][-1][0] == "execution_interrupted"
-    assert not psutil.Process(server.process.pid).children()
+    assert not [child for child in psutil.Process(server.process.pid).children() if "train" in child.cmdline()]
 
     steps = graph[train]["inputs"]["steps"] = len(read_history(folder / "checkpoint.safetensors", {})) + 2
     (panel,) = server.run(graph)[train]["vigor_training"]

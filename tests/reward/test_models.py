@@ -53,8 +53,10 @@ def lpips(tmp_path_factory):
 def test_our_lpips_is_the_packages(lpips, render):
     import lpips as package
 
-    theirs = package.LPIPS(net="vgg", pnet_rand=True, verbose=False)
-    theirs.net.load_state_dict(lpips.module.net.state_dict())
+    theirs = package.LPIPS(net="vgg", pnet_rand=True, pretrained=False, verbose=False).eval()
+    theirs.load_state_dict(lpips.module.state_dict())
+    sums = [layer.model[1].weight.sum().item() for layer in theirs.lins]
+    assert sums == pytest.approx([6.926, 8.8583, 17.515, 51.5213, 47.0349], abs=1e-3)  # As torch 2.5 reads its file.
     pair = render()[[0, 9], :64, :64]
     expected = theirs(*(torch.from_numpy(pair).permute(0, 3, 1, 2) / 127.5 - 1).split(1)).item()
     assert lpips_distance(lpips, *pair) == pytest.approx(expected, rel=1e-4)

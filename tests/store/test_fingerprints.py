@@ -78,7 +78,6 @@ def test_a_function_counts_with_all_that_it_uses(old, new):
     assert of_source(SOURCE.replace(old, new)) != of_source(SOURCE)
 
 
-@pytest.mark.slow
 def test_a_function_is_known_again_in_another_process_and_at_another_line():
     program = f"{SOURCE}from vigor_core import FunctionReward; print(FunctionReward(reward).fingerprint)"
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout

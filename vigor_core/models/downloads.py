@@ -12,6 +12,7 @@ from ..util.packages import optional_imports
 from ..util.progress import Progress, silent
 
 WEIGHT_SUFFIXES = (".safetensors", ".sft", ".pt", ".pth")
+_LONGEST_TIMEOUT = 24 * 60 * 60
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,11 @@ class Release:
         if folder is not None and self.place_in(folder).is_file():
             return self.place_in(folder)
         with optional_imports():
-            import huggingface_hub
+            import huggingface_hub.constants
 
+        # A timeout that is set very high, to mean none, overflows in the HTTP library of the newest hubs.
+        constants = huggingface_hub.constants
+        constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_TIMEOUT)
         try:
             if folder is None:
                 return Path(huggingface_hub.hf_hub_download(self.repository, self.file))
@@ -50,11 +54,11 @@ class Release:
 
 def _download(url: str, target: Path, progress: Progress) -> Path:
     """Over plain HTTP, since `hf_hub_download` may hand the work to Xet, which cannot be cancelled. It resumes."""
-    from huggingface_hub import get_hf_file_metadata
+    from huggingface_hub import constants, get_hf_file_metadata
     from huggingface_hub.file_download import http_get
     from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined, unused-ignore]
 
-    found, headers = get_hf_file_metadata(url), build_hf_headers()
+    found, headers = get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT), build_hf_headers()
     if urlsplit(found.location).netloc != urlsplit(url).netloc:
         headers.pop("authorization", None)  # The address is signed, and the token is for the hub alone.
 

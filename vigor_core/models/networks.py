@@ -77,7 +77,8 @@ def read_checkpoint(path: Path, content: IO[bytes] | None = None) -> Any:
         raise ModelError(f"There is no checkpoint at '{path}'. Check the path.") from error
     except (safetensors.SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError) as error:
         raise ModelError(
-            f"'{path.name}' is damaged, cut off, or holds more than plain weights. Download it again."
+            f"'{path.name}' is damaged, cut off, in torch's format from before 1.6, or holds more than plain weights. "
+            "Download it again, as .safetensors if there is one."
         ) from error
 
 

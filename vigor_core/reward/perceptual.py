@@ -1,6 +1,7 @@
 """LPIPS, from the `lpips` package, on a VGG-16 that is read from a file."""
 
 import os
+import pickletools
 import warnings
 from pathlib import Path
 
@@ -26,12 +27,26 @@ def load_lpips(path: str | os.PathLike[str], device: torch.device | None = None)
     backbone = {
         slice_of.get(key[9:], key): value for key, value in read_weights(path).items() if key[:9] == "features."
     }
-    own = read_weights(Path(str(lpips.__file__)).parent / "weights" / "v0.1" / "vgg.pth")
+    own = _linear_layers(Path(str(lpips.__file__)).parent / "weights" / "v0.1" / "vgg.pth")
     # Some releases register the linear layers a second time, as a list.
     listed = {key: own[key.replace("lins.", "lin")] for key in model.state_dict() if key.startswith("lins.")}
     weights = {**model.scaling_layer.state_dict(prefix="scaling_layer."), **backbone, **own, **listed}
     load_strictly(model, weights, f"'{path.name}' is not VGG-16. Use model.safetensors from timm/vgg16.tv_in1k.")
     return Network(f"lpips ({path.name})", model, device or best_device())
+
+
+def _linear_layers(path: Path) -> dict[str, torch.Tensor]:
+    """The package's file is in torch's first format, which torch now reads only by unpickling all of it.
+
+    So it is only parsed. It is five pickles, and then each tensor's length and floats, in the order of the last pickle.
+    """
+    with path.open("rb") as file:
+        *_, tensors, order = (
+            [word for _, word, _ in pickletools.genops(file) if isinstance(word, str)] for _ in range(5)
+        )
+        stored = {key: np.fromfile(file, "<f4", int(np.fromfile(file, "<i8", 1)[0])) for key in order}
+    names, keys = [word for word in tensors if word.endswith(".weight")], [word for word in tensors if word in stored]
+    return {name: torch.from_numpy(stored[key]).view(1, -1, 1, 1) for name, key in zip(names, keys, strict=True)}
 
 
 @torch.inference_mode()
