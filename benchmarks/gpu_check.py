@@ -13,8 +13,12 @@ from pathlib import Path
 
 from common import report
 
-# The seconds that each part may take. Consumer cards need several times as long for the 14B models.
+# The seconds after which a part counts as hung. They leave room for a consumer card, and for gsplat to compile.
 PARTS = {"precision": 300, "rewards": 600, "search": 600, "training": 3600, "training_speed": 900, "splats": 900}
+
+
+def parsed(line):
+    return json.loads(line, parse_constant=lambda word: {"failed": f"It is {word}."})
 
 
 def run_part(name, tiny):
@@ -22,7 +26,7 @@ def run_part(name, tiny):
     start = time.perf_counter()
     try:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=PARTS[name])
-        figures = {"failed": done.stderr[-2000:]} if done.returncode else json.loads(done.stdout.splitlines()[-1])
+        figures = {"failed": done.stderr[-2000:]} if done.returncode else parsed(done.stdout.splitlines()[-1])
     except subprocess.TimeoutExpired:
         figures = {"failed": f"It took more than {PARTS[name]} seconds."}
     return figures | {"part_s": time.perf_counter() - start}

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from common import COMFYUI
 
-from vigor_core import Clip, PointwiseReward, Shot, VggtBackend
+from vigor_core import Clip, PointwiseReward, Shot, VggtBackend, VigorError
 from vigor_core.models.networks import best_device, half_precision
 
 DEVICE = best_device()
@@ -87,13 +87,19 @@ def training(tiny):
     from random_wan import CASES
     from training_memory import account
 
+    def attempt(case, **options):
+        try:
+            return account(case.tiny if tiny else case, measure=True, **options)
+        except Exception as error:
+            return {"failed": f"{type(error).__name__}: {error}"[:400]}
+
     figures = {}
     for name, case in CASES.items():
-        try:
-            figures[name] = account(case.tiny if tiny else case, measure=True)
-        except torch.OutOfMemoryError as error:
-            figures[name] = {"failed": str(error)[:400]}
+        figures[name] = attempt(case)
         gc.collect()
+        if "OutOfMemory" in figures[name].get("failed", ""):  # To learn by how much the estimate is wrong.
+            figures[name]["without_the_cap"] = attempt(case, capped=False)
+            gc.collect()
     return figures
 
 
@@ -120,7 +126,10 @@ def splats(tiny):
     figures = {"stand_in_mean_level": float(dense.mean())}
     if DEVICE.type != "cuda":
         return figures
-    rasterise = cuda_rasteriser(DEVICE)
+    try:
+        rasterise = cuda_rasteriser(DEVICE)
+    except VigorError as error:
+        return {"skipped": str(error)}
     real = train_splats(small, rasterise, DEVICE, 1).held_out[0].image
     start, trained = time.perf_counter(), train_splats(found, rasterise, DEVICE, 10 if tiny else STEPS)
     return (

@@ -1,9 +1,14 @@
-"""The search's part of `gpu_check.py`: one block of Search on Path, through ComfyUI's own models and memory manager."""
+"""The search's part of `gpu_check.py`: one block of Search on Path, through ComfyUI's own models.
+
+They are loaded whole, as with --disable-dynamic-vram.
+"""
 
 import time
+from functools import partial
 
 import torch
 from comfy_host import comfy, part
+from common import timed
 from speed_vggt import random_vggt
 
 from support.comfy_models import randomised
@@ -37,7 +42,7 @@ def one_block(tiny):
     backend = library.VggtBackend(memory.managed(vggt))
     models = {"vggt_one_pass": library.PointwiseReward(backend, library.FlowTracker())}
     if not tiny:
-        models |= {"vggt": library.PointwiseReward(backend), "classic": library.PointwiseReward()}
+        models |= {"classic": library.PointwiseReward(), "vggt": library.PointwiseReward(backend)}
 
     patcher, vae = random_models(tiny, device)
     shape = (1, 16, 5, 4, 14) if tiny else (1, 16, 21, 60, 104)
@@ -47,24 +52,20 @@ def one_block(tiny):
     )
     beam = steps.start(generator, 0, 1)
     beam = steps.branch(beam, 1, beam.remaining - 1)
-    scorers = {name: part("vigor_core.search.scoring").WindowScorer(model) for name, model in models.items()}
-    for scorer in scorers.values():
-        steps.score(beam, scorer)  # It decodes what came before, and loads the reward model.
-    if cuda:
-        torch.cuda.reset_peak_memory_stats()
-    start, branched = time.perf_counter(), steps.branch(beam, 1 if tiny else 4, 1)
-    for path in branched.paths:
-        generator.frames(path.tip, lambda done: None)
-    figures = {"generate_and_decode_s": time.perf_counter() - start}
-    for name, scorer in scorers.items():
-        start = time.perf_counter()
-        steps.score(branched, scorer)
-        figures[f"score_{name}_s"] = time.perf_counter() - start
-    figures["estimate_without_reward_gb"] = generator.memory_needed / 1e9
-    figures |= {"peak_gb": torch.cuda.max_memory_allocated() / 1e9} if cuda else {}
+    figures = {"estimate_without_reward_gb": generator.memory_needed / 1e9}
+    for name, model in models.items():
+        scorer = part("vigor_core.search.scoring").WindowScorer(model)
+        scored = steps.score(beam, scorer)  # It decodes what came before, and loads the reward model.
+        if cuda:
+            torch.cuda.reset_peak_memory_stats()
+        start, branched = time.perf_counter(), steps.branch(scored, 1 if tiny else 4, 1)
+        for path in branched.paths:
+            generator.frames(path.tip, lambda done: None)
+        figures[name] = {"generate_and_decode_s": time.perf_counter() - start}
+        figures[name]["score_s"] = timed(partial(steps.score, branched, scorer))
+        if cuda:
+            figures[name]["peak_gb"] = torch.cuda.max_memory_allocated() / 1e9
 
-    management = comfy.model_management
-    management.unload_all_models()
-    management.vram_state, start = management.VRAMState.NO_VRAM, time.perf_counter()
-    steps.score(steps.branch(beam, 1, 1), scorers["vggt" if "vggt" in scorers else "vggt_one_pass"])
-    return figures | {"one_candidate_with_novram_s": time.perf_counter() - start}
+    comfy.model_management.unload_all_models()
+    comfy.model_management.vram_state = comfy.model_management.VRAMState.NO_VRAM
+    return figures | {"one_candidate_with_novram_s": timed(lambda: steps.score(steps.branch(scored, 1, 1), scorer))}

@@ -25,6 +25,7 @@ from vigor_core import (
 from vigor_core.geometry.cotracker import cotracker_from_weights
 from vigor_core.geometry.vggt.loading import vggt_from_weights
 from vigor_core.models.networks import best_device
+from vigor_core.reward.sampling import Sampling
 
 
 def random_vggt(device):
@@ -38,8 +39,7 @@ def measure(tiny=False):
     """Full size on CUDA. Elsewhere that would take hours, so a VGGT of width 384 and depth 4 is timed once."""
     device = best_device()
     full = device.type == "cuda" and not tiny
-    upstream = random_vggt(device) if full else tiny_vggt() if tiny else tiny_vggt(dino=True, levels=7, radius=4)
-    frames = (Shot(frames=3, size=(518, 140)) if tiny else Shot(frames=81, size=(832, 480))).render()
+    frames = (Shot(frames=2, size=(518, 140)) if tiny else Shot(frames=81, size=(832, 480))).render()
     figures = {"vggt_device": torch.cuda.get_device_name() if full else f"{device.type}, small model"}
 
     def run(name, work):
@@ -52,20 +52,19 @@ def measure(tiny=False):
         if full:
             figures[f"{name}_peak_gb"] = torch.cuda.max_memory_allocated() / 1e9
 
-    if not tiny:
-        run("vggt_plain", lambda clip: plain_reprojection(upstream.to(device), clip, device))
-    backend = VggtBackend(vggt_from_weights(upstream.cpu().state_dict(), "random", device))
-    run("vggt_one_pass", PointwiseReward(backend, FlowTracker()).score)
-    for preset in () if tiny else ("paper", "default"):
-        run(f"vggt_{preset}", PointwiseReward(backend, preset=preset).score)
-    for name in () if tiny else ("paper", "default", "one_pass"):
-        figures[f"vggt_{name}_speedup"] = figures["vggt_plain_s"] / figures[f"vggt_{name}_s"]
     run("classic", PointwiseReward().score)
     run("epipolar", EpipolarReward().score)
-    if full:
+    upstream = random_vggt(device) if full else tiny_vggt() if tiny else tiny_vggt(dino=True, levels=7, radius=4)
+    run("vggt_plain", lambda clip: plain_reprojection(upstream.to(device), clip, device))
+    backend = VggtBackend(vggt_from_weights(upstream.cpu().state_dict(), "random", device))
+    few = {"sampling": Sampling(max_points=8)} if tiny else {}
+    for name, options in {"paper": {"preset": "paper"}, "default": {}, "one_pass": {"tracker": FlowTracker()}}.items():
+        run(f"vggt_{name}", PointwiseReward(backend, **options, **few).score)
+        figures[f"vggt_{name}_speedup"] = figures["vggt_plain_s"] / figures[f"vggt_{name}_s"]
+    if full or tiny:
         figures["vggt_weights_gb"] = sum(tensor.nbytes for tensor in backend.network.module.parameters()) / 1e9
         tracker = CoTracker(cotracker_from_weights(random_cotracker().state_dict(), "random", device))
-        run("vggt_cotracker", PointwiseReward(backend, tracker).score)
+        run("vggt_cotracker", PointwiseReward(backend, tracker, **few).score)
         with tempfile.TemporaryDirectory() as folder:
             save_file(random_vgg16_features(), file := Path(folder, "vgg.safetensors"))
             run("pixel", PixelReward(backend, load_lpips(file, device)).score)

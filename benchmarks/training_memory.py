@@ -67,8 +67,10 @@ def measured_step(case, plan, device, most_bytes):
         torch.cuda.set_per_process_memory_fraction(min(most_bytes / torch.cuda.mem_get_info()[1], 1.0))
         torch.cuda.reset_peak_memory_stats()
     trainer = Trainer(case.model(half_precision(device), device, plan), None, DPO, plan=plan)
-    trainer.objective(replace(case, video=(64, 64, 5)).batch(device))[0].sum().backward()
+    scaled = trainer.state.scaler.scale
+    scaled(trainer.objective(replace(case, video=(64, 64, 5)).batch(device))[0].sum()).backward()
     trainer.update({})
+    trainer.state.optimiser.zero_grad(set_to_none=False)
     start, (loss, _) = time.perf_counter(), trainer.objective(case.batch(device))
     loss.sum().backward()
     gradient = torch.nn.utils.clip_grad_norm_(trainer.weights, 1.0).item()
@@ -79,14 +81,14 @@ def measured_step(case, plan, device, most_bytes):
     return figures
 
 
-def account(case, card_gb=CARD_GB, measure=False):
+def account(case, card_gb=CARD_GB, measure=False, capped=True):
     device, free = best_device(), FreeMemory((card_gb - NOT_OURS_GB) * 1e9, float("inf"))
     step = case.step(DPO, torch.bfloat16)
     plan = plan_memory(step, free)
     figures = asdict(plan) | {f"{part}_gb": size / 1e9 for part, size in step.on_device(plan).items()}
     figures |= {"estimate_gb": step.device_bytes(plan) / 1e9, "ram_gb": step.ram_bytes(plan) / 1e9}
     if measure:
-        return figures | measured_step(case, plan, device, free.gpu)
+        return figures | measured_step(case, plan, device, free.gpu if capped else float("inf"))
     counted, estimated = counted_activations(case)
     return figures | {"two_blocks_counted_gb": counted / 1e9, "two_blocks_estimate_gb": estimated / 1e9}
 

@@ -12,14 +12,14 @@ def test_a_part_that_fails_does_not_stop_the_next(tmp_path, monkeypatch):
     assert gpu_check.main(["--tiny", f"--output={tmp_path / 'found.json'}"]) == 1
     found = json.loads((tmp_path / "found.json").read_text())
     assert "no_such_part" in found["no_such_part"]["failed"]
-    assert found["search"]["generate_and_decode_s"] > 0.001
+    assert found["search"]["vggt_one_pass"]["generate_and_decode_s"] > 0.001
 
 
 @pytest.mark.parametrize(
     ("part", "figure", "most"),
     [
         ("precision", "bfloat16.wan_flow_error", 0.05),
-        ("rewards", "vggt_one_pass_s", 600),
+        ("rewards", "vggt_paper_speedup", 1e6),
         ("training", "wan22_5b_image.gradient_norm", 1e6),
         ("training_speed", "dpo_tiny_speedup", 1e6),
         ("splats", "stand_in_mean_level", 255),

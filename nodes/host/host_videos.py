@@ -26,6 +26,11 @@ def plays_its_file(video: Any) -> bool:
     return video.get_dimensions() == InputImpl.VideoFromFile(video.get_stream_source()).get_dimensions()
 
 
+def is_streamed(video: Any) -> bool:
+    """Whether it is an edit of a file that ComfyUI itself can read, trim and save a few frames at a time."""
+    return isinstance(video, InputImpl.VideoFromFile) and hasattr(video, "decode_chunked")
+
+
 def video_like(original: Any, parts: Any) -> Any:
     """A VIDEO of these components, with the original's bit depth and colour space."""
     options = {"bit_depth": original.get_bit_depth()}

@@ -19,7 +19,7 @@ from ...vigor_core.video.encode import MASTER_CRF, content_hash
 from ...vigor_core.video.pixels import as_bytes, is_signed
 from ...vigor_core.video.sources import DEFAULT_FPS, ImageArray
 from .api import Input, InputImpl, Types
-from .host_videos import StreamedVideo, plays_its_file, video_like, waveform_of
+from .host_videos import StreamedVideo, is_streamed, plays_its_file, video_like, waveform_of
 from .progress import progress_bar
 from .video_types import ClipVideo, FileVideo, SearchedVideo, as_rate, video_from_clip
 
@@ -52,7 +52,7 @@ def as_clip(value: Any, mask: torch.Tensor | None = None, name: str = "video", f
             return Clip(VideoFile(source.getvalue(), *trim), name, mask)
         path = Path(source)
         return Clip(VideoFile(path, *trim) if any(trim) else path, path.name, mask)
-    if isinstance(value, InputImpl.VideoFromFile) and hasattr(value, "decode_chunked"):
+    if is_streamed(value):
         return Clip(StreamedVideo(value), name, mask)
     if isinstance(value, Input.Video):
         parts = value.get_components()
@@ -89,6 +89,8 @@ def trimmed(value: Any, keep: range, times: list[float]) -> Any:
             part = replace(file, start=file.start + start + NUDGE, duration=end - start)
             return video_from_clip(replace(clip, source=part))
         return video_from_clip(clip.excerpt(keep, start, clip.name))
+    if is_streamed(value):
+        return value.as_trimmed(start + NUDGE, end - start, strict_duration=False)
     # ComfyUI's own trim would compress these frames into a file first.
     parts = value.get_components()
     audio = parts.audio
@@ -117,6 +119,10 @@ def save_mp4(video: Any, path: Path, hidden: Any = None) -> str:
         if isinstance(video, ClipVideo):
             return clip.fingerprint
         return short_hash(content_hash(video.get_stream_source()), video.get_active_trim_window())
+    if is_streamed(video):
+        is_whole = isinstance(video.get_stream_source(), BytesIO) and not any(video.get_active_trim_window())
+        video.save_to(str(path), crf=None if is_whole else MASTER_CRF, **options)  # Without a crf, H.264 is copied.
+        return as_clip(video).fingerprint
     parts = video.get_components()
     digest = hashlib.sha256(str(parts.frame_rate).encode())
     for index, frame in enumerate(parts.images):

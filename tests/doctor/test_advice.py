@@ -25,13 +25,15 @@ def test_each_model_of_each_workflow_has_a_use_a_folder_and_a_link():
 def test_a_workflow_can_run_once_its_models_and_nodes_are_there():
     (workflow,) = (each for each in bundled_workflows() if each.name.startswith("27"))
 
-    def line(models, node_types=workflow.node_types):
+    def line(models, node_types=workflow.node_types, within=""):
         lines, _ = readiness(
-            lambda folder: [Path("wan", each.name) for each in models if each.folder == folder], node_types
+            lambda folder: [Path("models", folder, within, each.name) for each in models if each.folder == folder],
+            node_types,
         )
         return next(each for each in lines if each.startswith("27")).partition(": ")[2]
 
     assert line(workflow.models) == "can run."
+    assert line(workflow.models, within="wan").startswith(f"can run once you choose wan/{workflow.models[0].name}")
     assert line(workflow.models[1:]) == f"needs {workflow.models[0].name}."
     assert line(workflow.models, workflow.node_types - {"UNETLoader"}) == "needs a newer ComfyUI, for UNETLoader."
 

@@ -44,6 +44,14 @@ class Streamed(Cropped):
     def get_audio(self):
         return None
 
+    def save_to(self, path, **options):
+        FromComponents(self.get_components()).save_to(path, **options)
+
+    def as_trimmed(self, start, duration, strict_duration):
+        parts = self.get_components()
+        parts.images = parts.images[round(start * 16) :][: round(duration * 16)]
+        return FromComponents(parts)
+
     def decode_chunked(self, dtype):
         for chunk in self.get_components().images.split(4):
             yield SimpleNamespace(images=(chunk * 255).round().to(dtype))
@@ -60,7 +68,7 @@ def crops(folder):
         saved = [videos.save_mp4(half, folder / "saved.mp4") for half in halves]
         found[kind.__name__] = {
             "levels": [round(next(clip.frames()).rgb.mean(), -1) for clip in clips],
-            "hashes": len({*saved, *(clip.fingerprint for clip in clips)}),
+            "hashes": len(set(saved)) + len({clip.fingerprint for clip in clips}),
             "saved": FromFile(str(folder / "saved.mp4")).get_dimensions(),
             "trimmed": videos.trimmed(halves[1], range(1, 4), clips[1].frame_times()).get_components().images.shape,
         }

@@ -1,11 +1,25 @@
 import importlib.metadata
 import sys
+from pathlib import Path
 
 import pytest
 import torch
+from packaging.requirements import Requirement
 
 from vigor_core import VigorError
 from vigor_core.util.packages import how_to_get, install_command
+
+
+def test_the_default_install_asks_for_nothing_that_would_raise_comfyuis_packages():
+    lines = (Path(__file__).parents[2] / "requirements.txt").read_text().splitlines()
+    wanted = [Requirement(line) for line in lines if not line.startswith("#")]
+    assert {each.name for each in wanted} == {
+        "accelerate",
+        "opencv-contrib-python",
+        "opencv-contrib-python-headless",
+        "threadpoolctl",
+    }
+    assert all(bound.operator == ">=" for each in wanted for bound in each.specifier)
 
 
 def test_the_line_for_training_keeps_what_is_installed_and_is_safe_in_cmd(monkeypatch):

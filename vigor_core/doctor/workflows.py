@@ -84,9 +84,18 @@ def readiness(
         lacks = [*(model.name for model in models), *(f"the package {name}" for name in workflow.missing_packages())]
         if node_types is not None and (unknown := sorted(workflow.node_types.difference(node_types))):
             lacks.append(f"a newer ComfyUI, for {unknown[0]}")
-        lines.append(f"{workflow.name}: " + (f"needs {', '.join(lacks)}." if lacks else "can run."))
-    lines.sort(key=lambda line: not line.endswith("can run."))
+        moved = [path for model in workflow.models if (path := _in_a_subfolder(model, files_in(model.folder)))]
+        ready = f"can run once you choose {', '.join(moved)} in the loaders." if moved else "can run."
+        lines.append(f"{workflow.name}: " + (f"needs {', '.join(lacks)}." if lacks else ready))
+    lines.sort(key=lambda line: ": can run" not in line)
     return lines, [f"{model} (for {', '.join(numbers)})" for model, numbers in needed_by.items()]
+
+
+def _in_a_subfolder(model: Model, files: list[Path]) -> str | None:
+    """Its name in the loader, unless it is also where the workflow looks for it."""
+    places = [file.as_posix().rpartition(f"/{model.folder}/") for file in files if file.name == model.name]
+    names = [name if found else model.name for _, found, name in places]
+    return None if model.name in names else next(iter(names), None)
 
 
 def _is_among(model: Model, files: list[Path]) -> bool:

@@ -43,8 +43,10 @@ class Release:
                 return Path(huggingface_hub.hf_hub_download(self.repository, self.file))
             return _download(huggingface_hub.hf_hub_url(self.repository, self.file), self.place_in(folder), progress)
         except Exception as error:  # The hub passes on the errors of whichever HTTP library it uses.
-            refused = getattr(getattr(error, "response", None), "status_code", None) in (401, 403)
-            advice = "If it is gated, accept its terms there and set HF_TOKEN" if refused else "Run again to go on"
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            advice = "If it is gated, accept its terms there and set HF_TOKEN"
+            if status not in (401, 403):
+                advice = "Check the connection, the free disk space and HF_HUB_OFFLINE, and run again"
             raise ModelError(
                 f"Cannot download {self.file} from {self.link} ({type(error).__name__}: "
                 f"{str(error).partition(chr(10))[0]}). {advice}, or download it by hand"
