@@ -30,7 +30,7 @@ lint: .venv/.tests
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	mkdir -p .cache/typed && ln -sfn ../.. .cache/typed/pack
-	MYPYPATH=.cache/typed $(BIN)/mypy -m pack -p pack.nodes -p pack.vigor_core
+	MYPYPATH=.cache/typed $(BIN)/mypy -m pack -m pack.add_packages -p pack.nodes -p pack.vigor_core
 
 # The demo needs only the library, which installs in seconds. The tests need torch and ComfyUI.
 .venv/.library: pyproject.toml

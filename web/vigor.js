@@ -64,6 +64,7 @@ function addPanel(node, create) {
   const least = isSmall ? TEXT_HEIGHT : LEAST_HEIGHT + more;
   frame.style.minHeight = `${least}px`;
   frame.dataset.captureWheel = true;
+  frame.tabIndex = -1; // The Vue renderer lets the wheel scroll only what has the focus.
   node.addDOMWidget("vigor_panel", "vigor_panel", frame, { serialize: false, hideOnZoom: false, getMinHeight: () => least + 20 }).serialize = false;
   const [width, height] = node.computeSize();
   node.setSize(isSmall ? [Math.max(width, 300), height] : [Math.max(width, WIDTH), height + HEIGHT + more - least]);

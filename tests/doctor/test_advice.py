@@ -38,6 +38,14 @@ def test_a_workflow_can_run_once_its_models_and_nodes_are_there():
     assert line(workflow.models, workflow.node_types - {"UNETLoader"}) == "needs a newer ComfyUI, for UNETLoader."
 
 
+def test_a_download_that_was_cut_off_is_a_problem_and_counts_as_missing(tmp_path):
+    (file := tmp_path / "wan2.1_t2v_1.3B_fp16.safetensors").touch()
+    installation = checkup.Installation(lambda folder: [file] * (folder == "diffusion_models"))
+    findings = list(checkup.check_up(installation, ranking=False))
+    assert [each.text for each in findings if each.problem] == [f"'{file}' is empty or cut off. Download it again."]
+    assert f"12 Train with SFT: needs {file.name}." in [each.text for each in findings]
+
+
 def test_footage_that_cannot_serve_is_named_and_the_rest_is_measured(render, tmp_path):
     cut = np.concatenate([render()[:14], render(seed=8)[:14]])
     clips = [Clip.from_array(render()), Clip.from_array(cut, name="edited"), Clip.open(tmp_path / "gone.mp4")]

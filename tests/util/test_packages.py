@@ -1,4 +1,5 @@
 import importlib.metadata
+import runpy
 import sys
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import torch
 from packaging.requirements import Requirement
 
 from vigor_core import VigorError
-from vigor_core.util.packages import how_to_get, install_command
+from vigor_core.util.packages import _TRAINING, how_to_get, install_command
 
 
 def test_the_default_install_asks_for_nothing_that_would_raise_comfyuis_packages():
@@ -20,6 +21,14 @@ def test_the_default_install_asks_for_nothing_that_would_raise_comfyuis_packages
         "threadpoolctl",
     }
     assert all(bound.operator == ">=" for each in wanted for bound in each.specifier)
+
+
+def test_the_installer_keeps_every_version_and_any_opencv(monkeypatch):
+    script = runpy.run_path(str(Path(__file__).parents[2] / "add_packages.py"))
+    assert f"transformers=={importlib.metadata.version('transformers')}" in script["installed"]()
+    assert script["wanted"](training=True) == ["accelerate>=1.1", "threadpoolctl>=3.5", *_TRAINING]
+    monkeypatch.setitem(sys.modules, "cv2", None)
+    assert sum(line.startswith("opencv") for line in script["wanted"](training=False)) == 2
 
 
 def test_the_line_for_training_keeps_what_is_installed_and_is_safe_in_cmd(monkeypatch):

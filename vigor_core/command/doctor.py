@@ -34,8 +34,8 @@ def run(options: argparse.Namespace, processes: Processes) -> int:
     known = [*MODEL_FOLDERS, "diffusion_models"]
     if options.models and not any((options.models / kind).is_dir() for kind in known):
         raise VigorError(f"'{options.models}' holds none of {', '.join(known)}. Name ComfyUI's models folder.")
-    if options.footage and not options.footage.is_dir():
-        raise VigorError(f"There is no folder '{options.footage}'. Check the path.")
+    if options.footage and not (options.footage.is_dir() and any(options.footage.iterdir())):
+        raise VigorError(f"'{options.footage}' is empty, or is no folder. Name a folder of videos.")
     pack = Path(__file__).parents[2]
     models = options.models or (pack.parents[1] / "models" if pack.parent.name == "custom_nodes" else None)
 

@@ -14,9 +14,9 @@ from ..util.progress import Progress, silent, sub_progress, with_progress
 from ..video.clip import Clip
 from . import inventory
 from .findings import Finding
-from .footage import FootageResult, recommendation, samples_of, try_on_footage
+from .footage import LEGEND, FootageResult, recommendation, samples_of, try_on_footage
 from .trials import agreement, rendered_clips, trial
-from .workflows import readiness
+from .workflows import damaged_files, readiness
 
 FOOTAGE, WORKFLOWS, MISSING, RANKING = "Your footage", "Workflows", "Missing models", "Ranking of rendered videos"
 SECTIONS = (FOOTAGE, WORKFLOWS, MISSING, "Optional packages", RANKING, "Model files", "Device", "Versions")
@@ -69,9 +69,15 @@ def check_up(
 ) -> Iterator[Finding]:
     yield from inventory.packages()
     yield from (Finding("Device", line) for line in inventory.devices())
-    yield from inventory.model_files(installation.files_in)
+    damaged = damaged_files(installation.files_in)
+    yield from (Finding(MISSING, f"'{file}' is empty or cut off. Download it again.", True) for file in damaged)
+
+    def whole_files_in(folder: str) -> list[Path]:
+        return [file for file in installation.files_in(folder) if file not in damaged]
+
+    yield from inventory.model_files(whole_files_in)
     if installation.knows_models_folder:
-        workflows, models = readiness(installation.files_in, installation.node_types)
+        workflows, models = readiness(whole_files_in, installation.node_types)
         yield from (Finding(WORKFLOWS, line) for line in workflows)
         yield from (Finding(MISSING, line) for line in models)
     else:
@@ -129,6 +135,7 @@ def _compare_on_footage(installation: Installation, clips: Sequence[Clip], progr
                 yield Finding(FOOTAGE, f"{pairing} FAILS to run: {error}", problem=True)
     if results:
         yield Finding(FOOTAGE, recommendation(results))
+        yield Finding(FOOTAGE, LEGEND)
     elif not samples:
-        yield Finding(FOOTAGE, "None of your footage can be judged. Use shots in which the set is in view.", True)
+        yield Finding(FOOTAGE, "None of your footage can be judged. Give videos in which the set is in view.", True)
     yield from (Finding(FOOTAGE, note) for note in notes)

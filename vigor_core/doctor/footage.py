@@ -23,6 +23,10 @@ MOST_VIDEOS, FEWEST_VIDEOS = 16, 5
 _FRAMES, _FEWEST_FRAMES = 49, 9
 _WARP = 0.01  # Of the width.
 _CLEARLY_LOWER = 0.8
+LEGEND = (
+    "A false alarm is a real video that is taken for bent. The planted warp is a bend that Doctor adds to a copy of "
+    "each. classic is the built-in scoring."
+)
 
 Sample = list[np.ndarray]
 """The first frames of one video, at the working size."""

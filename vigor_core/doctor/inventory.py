@@ -89,6 +89,11 @@ def model_files(files_in: Callable[[str], list[Path]]) -> Iterator[Finding]:
         held = ", ".join(f"{path.name} ({path.stat().st_size / 1e6:,.0f} MB)" for path in paths)
         none = f"none in models/{folder}. Its loader can download it, from {releases[0].link}"
         yield Finding("Model files", f"For {use}: {held or none}")
+    held = ", ".join(path.name for path in files_in("geometry_estimation") if is_depth_anything(path))
+    none = (
+        "none in models/geometry_estimation. Get Small or Base from https://huggingface.co/Comfy-Org/Depth-Anything-3"
+    )
+    yield Finding("Model files", f"For the back end Depth Anything 3: {held or none}")
     for path in (path for path in files_in("diffusion_models") if "wan" in path.name.casefold()):
         try:
             yield Finding("Model files", f"'{trainable_wan(path, 'none').name}' can be trained.")

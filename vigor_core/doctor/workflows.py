@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..models.downloads import VGGT_RELEASES
+from ..util.tensor_files import is_intact
 
 FOLDER = Path(__file__).parents[2] / "workflows"
 _USES = {
@@ -21,6 +22,7 @@ _USES = {
     "latent_upscale_models": "enlarges the draft",
     "vggt": "works out a video's camera and depth",
 }
+_USES_BY_NAME = {"qwen3vl": "describes pictures", "tae": _USES["vae_approx"]}
 _TRAINING = ("diffusers", "peft")
 _PACKAGES = {
     "VigorLoadVggt": ("vggt",),
@@ -40,7 +42,8 @@ class Model:
     link: str
 
     def __str__(self) -> str:
-        return f"{self.name} {_USES[self.folder]}. Put it in models/{self.folder}: {self.link}"
+        use = next((use for start, use in _USES_BY_NAME.items() if self.name.startswith(start)), _USES[self.folder])
+        return f"{self.name} {use}. Put it in models/{self.folder}: {self.link}"
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,14 @@ def bundled_workflows() -> list[Workflow]:
 def _models_of(node: dict[str, Any]) -> Iterator[Model]:
     yield from (Model(each["name"], each["directory"], each["url"]) for each in node["properties"].get("models", []))
     if node["type"] == "VigorLoadVggt":
-        yield Model(VGGT_RELEASES[0].file, "vggt", f"{VGGT_RELEASES[0].link}, or let Load VGGT download it")
+        yield Model("VGGT", "vggt", f"{VGGT_RELEASES[0].link}, or let Load VGGT download it")
+
+
+def damaged_files(files_in: Callable[[str], list[Path]]) -> list[Path]:
+    """Among those that a workflow would use, such as a download that was cut off."""
+    models = {model for workflow in bundled_workflows() for model in workflow.models}
+    used = {file for model in models for file in files_in(model.folder) if _is_among(model, [file])}
+    return sorted(file for file in used if file.suffix == ".safetensors" and not is_intact(file))
 
 
 def readiness(

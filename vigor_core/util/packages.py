@@ -25,8 +25,8 @@ PIP_ARGUMENTS = {
     "PIL": ("pillow",),
 }
 _TRAINING = ("diffusers>=0.36", "peft>=0.18")
-# The newest diffusers would raise these, and other node packs may need them as they are.
-_KEPT_FOR_TRAINING = ("transformers", "huggingface_hub", "torch", "numpy")
+# The newest diffusers and accelerate would raise these, and other node packs may need them as they are.
+_KEPT = ("transformers", "huggingface_hub", "safetensors", "torch", "numpy")
 GSPLAT_ON_WINDOWS = (
     "gsplat's release on PyPI does not compile on Windows, so a CUDA toolkit will not help. Use Export COLMAP and "
     "train the splats in another program, or install a prebuilt gsplat wheel for your Python, torch and CUDA."
@@ -36,8 +36,8 @@ GSPLAT_ON_WINDOWS = (
 def install_command(package: str) -> str:
     """The shell line that installs the package which is imported under this name."""
     arguments = PIP_ARGUMENTS.get(package, (package,))
-    if package in ("diffusers", "peft"):
-        arguments = (*_TRAINING, *_as_installed(_KEPT_FOR_TRAINING))
+    if package in ("diffusers", "peft", "accelerate"):
+        arguments = (*(arguments if package == "accelerate" else _TRAINING), *_as_installed(_KEPT))
     words = [sys.executable, *(["-s"] if sys.flags.no_user_site else []), "-m", "pip", "install", *arguments]
     if sys.platform != "win32":
         return shlex.join(words)
