@@ -68,9 +68,9 @@ def test_a_back_end_is_judged_by_its_own_points_with_each_tracker(render, tmp_pa
         for each in checkup.check_up(installation, False, [Clip.from_array(render()[:14, :140])])
         if each.section == checkup.FOOTAGE
     ]
-    assert [each.problem for each in found] == [False, True, False, False, True, False]
+    assert [each.problem for each in found] == [False, True, False, False, True, False, False]
     assert "in one pass: false alarms on 1 of 1" in found[3].text
-    assert found[-1].text == "Recommended for this footage: classic."
+    assert found[-2].text == "Recommended for this footage: classic."
 
 
 def test_the_faster_of_two_that_are_as_good_is_recommended_and_false_alarms_count_more():
