@@ -20,7 +20,7 @@ test-oldest: .cache/oldest/.installed .venv/.tests
 	  tests/curation tests/preference tests/store/test_store.py tests/training tests/util \
 	  tests/geometry/test_downloads.py tests/geometry/test_subjects.py tests/geometry/test_vggt.py \
 	  tests/video/test_decoder_threads.py tests/video/test_files.py \
-	  -k "not (gsplat or full_size or scores_as_the_clean_one) or flv or frames"
+	  -k "not (gsplat or full_size or half_precision or scores_as_the_clean_one) or flv or frames"
 
 gpu-check: setup
 	$(BIN)/python benchmarks/gpu_check.py

@@ -27,7 +27,7 @@ def reward(graph, kind):
 @pytest.mark.parametrize(("kind", "frames"), [("classic", 140), ("vggt", 4), ("da3", 2), ("cotracker", 2)])
 def test_the_chained_stages_give_score_clips_number(server, kind, frames):
     graph = server.graph()
-    clip, height = scene(graph, 1, frames=frames, speed=min(frames / 20, 1)), 42 if kind == "da3" else 140
+    clip, height = scene(graph, 1, frames=frames, speed=min(frames / 20, 1)), 140
     inputs = {"clip": graph.out("ImageCrop", image=clip, width=518, height=height), "reward_model": reward(graph, kind)}
     geometry = graph.out("VigorEstimateGeometry", **inputs)
     heatmap = graph.add("VigorAttentionHeatmap", geometry=geometry), 1

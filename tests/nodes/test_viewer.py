@@ -152,6 +152,7 @@ def test_two_thousand_rows_can_be_scrolled_and_searched(page, server):
         (server.input / "two thousand" / f"{index}.mp4").hardlink_to(server.input / "two thousand" / "0.mp4")
     open_in_a_new_tab(page, graph, "many", "VigorRankClips")
     run(page, server)
+    show(page, "VigorRankClips")
     rows = page.locator(".vigor tbody tr")
     expect(rows).to_have_count(120)
     page.locator(".vigor-list").evaluate("list => list.scrollTop = list.scrollHeight")
