@@ -66,6 +66,11 @@ def test_a_failure_has_a_status_and_a_reason(frames, status, reason):
     assert caught.value.status == status
 
 
+def test_an_orbit_in_too_few_frames_is_not_said_to_stand_still(shared):
+    with pytest.raises(VigorError, match=r"The camera (moves|travels), .*aise frames"):
+        reconstruct(Clip.open(shared / "clips" / "footage" / "apple.mp4"), 8)
+
+
 def test_a_frozen_clip_is_refused_by_the_depth_path(clip):
     with pytest.raises(VigorError, match="too few frames that differ"):
         reconstruct_from_depth(TrueBackend(SHOT), Clip.from_array(np.stack([next(clip.frames()).rgb] * 9)))

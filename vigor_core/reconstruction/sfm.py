@@ -104,9 +104,16 @@ def _is_flat(colmap: Any, path: Path) -> bool:
 
 
 def _why_flat(clip: Clip, frames: int, progress: Progress) -> UnmeasurableError:
-    """Frames that are far apart also match on only one surface. The reward follows every frame, and can tell."""
-    if not any(move.startswith(_TRAVELLING) for move in PointwiseReward().score(clip, progress).moves):
+    """Frames that are far apart also match on only one surface. The reward follows every frame, and can often tell."""
+    moves = PointwiseReward().score(clip, progress).moves
+    if "locked" in moves:
         return UnmeasurableError(NO_PARALLAX, "static")
+    if not any(move.startswith(_TRAVELLING) for move in moves):
+        return UnmeasurableError(
+            f"The camera moves, but these {frames} frames show no parallax. If it travels or orbits, they are too far "
+            "apart: raise frames. If it only turns or zooms, use another video.",
+            "static",
+        )
     return UnmeasurableError(
         f"The camera travels, but {frames} frames match on only one flat surface. Raise frames, or use a video with "
         "more depth.",
