@@ -27,8 +27,8 @@ def reward(graph, kind):
 @pytest.mark.parametrize(("kind", "frames"), [("classic", 140), ("vggt", 4), ("da3", 2), ("cotracker", 2)])
 def test_the_chained_stages_give_score_clips_number(server, kind, frames):
     graph = server.graph()
-    clip, height = scene(graph, 1, frames=frames, speed=min(frames / 20, 1)), 140
-    inputs = {"clip": graph.out("ImageCrop", image=clip, width=518, height=height), "reward_model": reward(graph, kind)}
+    clip = scene(graph, 1, frames=frames, speed=min(frames / 20, 1))
+    inputs = {"clip": graph.out("ImageCrop", image=clip, width=518, height=140), "reward_model": reward(graph, kind)}
     geometry = graph.out("VigorEstimateGeometry", **inputs)
     heatmap = graph.add("VigorAttentionHeatmap", geometry=geometry), 1
     tracks = graph.out("VigorTrackPoints", points=graph.out("VigorSamplePoints", geometry=geometry, heatmap=heatmap))
@@ -37,7 +37,7 @@ def test_the_chained_stages_give_score_clips_number(server, kind, frames):
         graph, *wires, heatmap, graph.out("VigorSavePointErrors", tracks=tracks)
     )
     assert chained == whole
-    assert masks["shape"] == [20 if frames > 130 else frames, height, 518]
+    assert masks["shape"] == [20 if frames > 130 else frames, 140, 518]
     with (server.output / file).open() as rows:
         assert np.mean([float(row["error_px"]) for row in csv.DictReader(rows)]) == pytest.approx(
             whole["error_px"], abs=1e-3

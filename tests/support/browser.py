@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from playwright.sync_api import sync_playwright
 
 FLAGS = [
-    "--disable-gpu",  # An emulated one doubles the processor time of drawing the page.
+    "--disable-gpu",  # Drawing the page on an emulated one takes more processor time.
     "--enable-unsafe-swiftshader",
     "--disable-quic",
     "--disable-background-networking",
